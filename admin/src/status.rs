@@ -114,14 +114,15 @@ impl Admin {
     async fn generations<G: Generation>(&self, lineage: &Lineage<G>) -> Vec<GenerationStatus> {
         let plan = lineage.plan().borrow().clone();
         let status = async |generation: &G| {
+            let is_dropping = plan.dropping.contains(generation);
             let state = match generation {
                 _ if plan.live == *generation => "live",
                 _ if plan.next.as_ref() == Some(generation) => "next",
-                _ if plan.dropping.contains(generation) => "dropping",
+                _ if is_dropping => "dropping",
                 _ => "old",
             };
             // Asking one that is half dropped would make it again.
-            let lag = if state == "dropping" { None } else { lineage.lag(generation).await.ok() };
+            let lag = if is_dropping { None } else { lineage.lag(generation).await.ok() };
             let (number, layout) = (generation.number(), generation.layout());
             GenerationStatus { of: G::PLACE, number, state: state.into(), layout, lag }
         };

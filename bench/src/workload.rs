@@ -8,7 +8,7 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use scrollback_schemas::{MessageId, Minter, Timestamp, workers};
 
-use crate::history::{History, Message};
+use crate::history::{Channel, History, Message};
 use crate::sides::{HITS, LEAST_COUNTED, PAGE, Pages, Searches, Sends};
 use crate::words::Word;
 
@@ -53,16 +53,35 @@ impl<'a> Workload<'a> {
     }
 
     /// Leaves a side as warm as one that has served for a while.
-    pub async fn read_every_channel(&self, callers: &mut [impl Pages]) -> Result<()> {
+    pub async fn read_every_channel<C: Pages>(&self, callers: &mut [C]) -> Result<()> {
+        let read = async |from: &mut C, channel: &Channel| {
+            from.page(channel.id, MessageId::MAX).await.map(drop)
+        };
+        self.visit_every_channel(callers, read).await
+    }
+
+    /// Likewise, for a side that only takes sends.
+    pub async fn send_to_every_channel<C: Sends>(&self, callers: &mut [C]) -> Result<()> {
+        let send = async |to: &mut C, channel: &Channel| {
+            to.send(Message { channel, ..self.draft() }).await
+        };
+        self.visit_every_channel(callers, send).await
+    }
+
+    async fn visit_every_channel<C>(
+        &self,
+        callers: &mut [C],
+        visit: impl AsyncFn(&mut C, &Channel) -> Result<()>,
+    ) -> Result<()> {
         let quietest_first = RefCell::new(self.history.channels.iter().rev());
         let next = || quietest_first.borrow_mut().next();
-        let reads = callers.iter_mut().map(async |from| {
+        let visits = callers.iter_mut().map(async |caller| {
             while let Some(channel) = next() {
-                from.page(channel.id, MessageId::MAX).await?;
+                visit(caller, channel).await?;
             }
             Ok(())
         });
-        try_join_all(reads).await.map(drop)
+        try_join_all(visits).await.map(drop)
     }
 
     /// To any message that has a full page before it.

@@ -1,10 +1,10 @@
 //! The projection that keeps cached pages current. Depends on `consumer` and the cache back end.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use foldhash::HashMap;
 use scrollback_backend::{Checkpoint, Result};
 use scrollback_cache::{Cache, PageUpdate};
 use scrollback_consumer::{Batch, Projection};
@@ -41,7 +41,7 @@ impl Projection for Invalidator {
     }
 
     async fn apply(&self, batch: &Batch) -> Result<()> {
-        let mut updates = HashMap::<ChannelId, PageUpdate>::new();
+        let mut updates = HashMap::<ChannelId, PageUpdate>::default();
         for entry in &batch.entries {
             let Event::Message(event) = &entry.event else { continue };
             let update =

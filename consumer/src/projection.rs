@@ -27,7 +27,7 @@ pub trait Projection: Send + Sync {
 
     /// About the most that one batch holds.
     fn batch_bytes(&self) -> usize {
-        2 << 20
+        8 << 20
     }
 
     /// Where to go on reading.

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use scrollback_backend::{Checkpoint, Result, persist};
-use scrollback_log::{Group, Log, Source};
+use scrollback_log::{Delivery, Group, Log, Source};
 use scrollback_schemas::{Partition, Position, Timestamp};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -17,8 +17,11 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::metrics::Meters;
 use crate::{Entry, Feed, Projection, traces};
 
-/// With [`Projection::batch_bytes`], this bounds a consumer's memory however many partitions it holds.
 const BATCHES_AT_ONCE: usize = 8;
+/// Of those together. It bounds a consumer's memory however many partitions it holds.
+const BYTES_AT_ONCE: usize = 16 << 20;
+/// A batch this large that has waited shows that more is waiting.
+const BACKLOG_BYTES: usize = 256 << 10;
 const IDLE: Duration = Duration::from_secs(2);
 /// How long a batch may take to finish once its partition is to be given up.
 const GRACE: Duration = Duration::from_secs(5);
@@ -40,7 +43,7 @@ pub async fn run(
 ) -> Result<()> {
     let name = projection.group();
     let meters = Meters::new(&projection.role(), &name);
-    let join = || async { Ok((log.source().await?, log.join(&name).await?)) };
+    let join = || async { Ok((log.source(Delivery::InBulk).await?, log.join(&name).await?)) };
     let Some(joined) = stop.run_until_cancelled(persist("join the group", join)).await else {
         return Ok(());
     };
@@ -156,12 +159,13 @@ impl Consumer {
     /// Applies one batch, and says whether it was large enough that more must be waiting.
     async fn step(&self, feed: &mut Feed) -> Result<bool> {
         let _turn = self.batches.acquire().await;
-        let max_bytes = self.projection.batch_bytes();
+        let share = BYTES_AT_ONCE / BATCHES_AT_ONCE.min(self.log.partitions() as usize);
+        let max_bytes = self.projection.batch_bytes().min(share);
         let batch = feed.take(max_bytes).await?;
         // Kafka's client holds only so much of each partition, so a backlog need not fill a batch.
         let waited = |entry: &Entry| Timestamp::now().since(entry.record.appended_at);
         let is_behind = batch.entries.last().map(waited) > Some(self.projection.pace());
-        let large = if is_behind { max_bytes / 8 } else { max_bytes / 2 };
+        let large = if is_behind { BACKLOG_BYTES.min(max_bytes / 8) } else { max_bytes / 2 };
         let (name, began) = (self.projection.group(), SystemTime::now());
         persist(&format!("apply events as {name}"), || self.projection.apply(&batch)).await?;
 

@@ -53,7 +53,7 @@ impl Item {
             Some(json) => out.extend_from_slice(json),
             None => {
                 let start = out.len();
-                write_json(&self.state.message(), out);
+                self.state.message().expect("only visible messages are shown").write_json(out);
                 if Arc::strong_count(self) > 1 {
                     self.json.get_or_init(|| out[start..].into());
                 }
@@ -77,12 +77,8 @@ impl Deref for Item {
 
 pub fn to_json(value: &impl Serialize) -> Vec<u8> {
     let mut json = Vec::with_capacity(USUAL_JSON_BYTES);
-    write_json(value, &mut json);
+    serde_json::to_writer(&mut json, value).expect("the API's types have only text for keys");
     json
-}
-
-fn write_json(value: &impl Serialize, out: &mut Vec<u8>) {
-    serde_json::to_writer(out, value).expect("the API's types have only text for keys");
 }
 
 /// Text is held twice, in the event and in the JSON.

@@ -1,4 +1,6 @@
-use std::hash::{BuildHasher, Hash, RandomState};
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::quality::RandomState;
 
 /// A `T` for every key in fixed memory, because unrelated keys now and then share one.
 pub struct Stripes<T> {
@@ -9,7 +11,7 @@ pub struct Stripes<T> {
 impl<T> Stripes<T> {
     pub fn new(count: usize, make: impl FnMut() -> T) -> Self {
         let stripes = std::iter::repeat_with(make).take(count).collect();
-        Self { stripes, hasher: RandomState::new() }
+        Self { stripes, hasher: RandomState::default() }
     }
 
     pub fn of(&self, key: impl Hash) -> &T {

@@ -44,10 +44,10 @@ impl Ranked for ProfileEvent {
 }
 
 /// Puts `event` in `slot` unless a rival that is as good holds it. True if it did.
-pub(crate) fn compete<S: Ord, E: Ranked>(
-    slots: &mut BTreeMap<S, Arc<E>>,
-    slot: S,
-    event: &Arc<E>,
+fn compete(
+    slots: &mut BTreeMap<Slot, Arc<MessageEvent>>,
+    slot: Slot,
+    event: &Arc<MessageEvent>,
 ) -> bool {
     let wins = slots.get(&slot).is_none_or(|rival| event.outranks(rival));
     if wins {
@@ -136,7 +136,7 @@ impl MessageState {
     /// One state for each message that the events touch, by channel and then by ID.
     pub fn group(events: impl IntoIterator<Item = Arc<MessageEvent>>) -> Vec<Self> {
         let mut events: Vec<_> = events.into_iter().collect();
-        events.sort_by(|a, b| (&a.channel_id, a.message_id).cmp(&(&b.channel_id, b.message_id)));
+        events.sort_by_cached_key(|event| (event.channel_id.clone(), event.message_id));
         events
             .chunk_by(|a, b| a.message_id == b.message_id && a.channel_id == b.channel_id)
             .filter_map(|events| Self::from_events(events.iter().cloned()))
@@ -182,6 +182,9 @@ impl MessageState {
     /// Forgets the edits that no longer show, and says whether there were any.
     pub fn drop_revisions(&mut self) -> bool {
         let before = self.changes.len();
+        if before == 0 {
+            return false;
+        }
         let shown = [Slot::Content, Slot::Metadata].map(|slot| self.changes.get(&slot).cloned());
         self.changes.retain(|slot, event| {
             !matches!(slot, Slot::Revision(..)) || shown.iter().flatten().any(|edit| edit == event)

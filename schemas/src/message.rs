@@ -35,6 +35,34 @@ pub struct Message {
     pub highlights: Option<Vec<Highlight>>,
 }
 
+impl Message {
+    /// The same bytes as `serde_json` writes. That spends half of its time escaping the keys.
+    pub fn write_json(&self, out: &mut Vec<u8>) {
+        macro_rules! write_fields {
+            ($first:ident, $($field:ident),* ; $optional:ident) => {
+                let Self { $first, $($field,)* $optional } = self;
+                write_field(concat!("{\"", stringify!($first), "\":"), $first, out);
+                $(write_field(concat!(",\"", stringify!($field), "\":"), $field, out);)*
+                if let Some(value) = $optional {
+                    write_field(concat!(",\"", stringify!($optional), "\":"), value, out);
+                }
+                out.push(b'}');
+            };
+        }
+        write_fields! {
+            id, channel_id, guild_id, kind, author, content, timestamp, edited_timestamp, nonce,
+            pinned, mentions, mention_everyone, reply_to, thread, attachments, embeds, reactions,
+            metadata; highlights
+        }
+    }
+}
+
+#[inline(always)]
+fn write_field(lead: &str, value: &impl Serialize, out: &mut Vec<u8>) {
+    out.extend_from_slice(lead.as_bytes());
+    serde_json::to_writer(out, value).expect("a message has only text for keys");
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Author {
     pub id: UserId,

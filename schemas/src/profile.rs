@@ -1,24 +1,33 @@
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::merge::compete;
 use crate::{ChannelId, Fact, GuildId, MessageId, ProfileEvent, Ranked, Timestamp};
 
 /// What is known of one channel or guild: its facts, merged by the same rule as a message.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Profile {
-    facts: BTreeMap<&'static str, Arc<ProfileEvent>>,
+    /// In order of slot. Most have one, and a node keeps many profiles.
+    facts: Vec<Arc<ProfileEvent>>,
 }
 
 impl Profile {
     /// True if that changed anything.
     pub fn apply(&mut self, event: &Arc<ProfileEvent>) -> bool {
-        compete(&mut self.facts, event.fact.slot(), event)
+        let wins = self.would_take(event);
+        match self.place_of(event) {
+            Ok(at) if wins => self.facts[at] = event.clone(),
+            Ok(_) => {}
+            Err(at) => self.facts.insert(at, event.clone()),
+        }
+        wins
     }
 
     /// Whether applying the event would change anything.
     pub fn would_take(&self, event: &ProfileEvent) -> bool {
-        self.facts.get(event.fact.slot()).is_none_or(|rival| event.outranks(rival))
+        self.place_of(event).ok().is_none_or(|at| event.outranks(&self.facts[at]))
+    }
+
+    fn place_of(&self, event: &ProfileEvent) -> Result<usize, usize> {
+        self.facts.binary_search_by_key(&event.fact.slot(), |rival| rival.fact.slot())
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -28,7 +37,7 @@ impl Profile {
     }
 
     pub fn events(&self) -> impl Iterator<Item = &Arc<ProfileEvent>> {
-        self.facts.values()
+        self.facts.iter()
     }
 
     /// Nothing has been written to it.

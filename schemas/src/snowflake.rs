@@ -81,7 +81,11 @@ impl FromStr for MessageId {
 
 impl Serialize for MessageId {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        if to.is_human_readable() { to.collect_str(self) } else { to.serialize_i64(self.0) }
+        if to.is_human_readable() {
+            to.serialize_str(itoa::Buffer::new().format(self.0))
+        } else {
+            to.serialize_i64(self.0)
+        }
     }
 }
 

@@ -5,9 +5,9 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
+use smol_str::SmolStr;
 use utoipa::ToSchema;
 
 use crate::limits::ID_BYTES;
@@ -35,7 +35,7 @@ impl<T: FromStr<Err = String>> de::Visitor<'_> for TextOrNumber<T> {
     }
 }
 
-fn checked(text: &str) -> Result<Arc<str>, String> {
+fn checked(text: &str) -> Result<SmolStr, String> {
     if text.is_empty() || text.len() > ID_BYTES {
         return Err(format!("must be 1 to {ID_BYTES} bytes long"));
     }
@@ -51,7 +51,7 @@ macro_rules! text_id {
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
         #[serde(transparent)]
         #[schema(value_type = String)]
-        pub struct $name(Arc<str>);
+        pub struct $name(SmolStr);
 
         impl FromStr for $name {
             type Err = String;

@@ -88,7 +88,7 @@ fn check_time(field: &'static str, time: Timestamp, latest: Timestamp) -> Result
 
 fn check_length(field: &'static str, text: Option<&str>, max: usize) -> Result<(), Invalid> {
     match text {
-        Some(text) if text.chars().count() > max => {
+        Some(text) if text.len() > max && text.chars().count() > max => {
             Err(Invalid::Field { field, problem: format!("is longer than {max} characters") })
         }
         _ => Ok(()),

@@ -2,12 +2,14 @@
 
 mod scale;
 
-use std::collections::HashMap;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use moka::sync::Cache;
+use foldhash::HashMap;
+use lru::LruCache;
+use parking_lot::Mutex;
 pub use scale::Scale;
 use scrollback_backend::{Checkpoint, Result};
 use scrollback_consumer::{Batch, Projection};
@@ -15,21 +17,22 @@ use scrollback_log::Log;
 use scrollback_schemas::{Event, MessageState, Offset, Partition, ProfileEvent, Ranked, TextId};
 use scrollback_store::{Store, Writes};
 
-const REMEMBERED_CHANNELS: u64 = 200_000;
+const REMEMBERED_CHANNELS: NonZeroUsize = NonZeroUsize::new(200_000).unwrap();
 
 pub struct Writer {
     store: Arc<dyn Store>,
     generation: u32,
     /// False for a replay, whose invalid records are among the dead letters already.
     buries: bool,
-    /// Every create implies its channel's home. These are stored, and need no writing again.
-    homes: Cache<TextId, Arc<ProfileEvent>>,
+    /// Every create implies its channel's home. The stored homes have at least this precedence.
+    homes: Mutex<LruCache<TextId, i64>>,
     scale: Option<Scale>,
 }
 
 impl Writer {
     pub fn new(store: Arc<dyn Store>, generation: u32, buries: bool) -> Self {
-        Self { store, generation, buries, homes: Cache::new(REMEMBERED_CHANNELS), scale: None }
+        let homes = Mutex::new(LruCache::sparse(REMEMBERED_CHANNELS));
+        Self { store, generation, buries, homes, scale: None }
     }
 
     pub fn weighing_with(self, scale: Option<Scale>) -> Self {
@@ -37,15 +40,14 @@ impl Writer {
     }
 
     fn new_homes(&self, batch: &Batch) -> Vec<Arc<ProfileEvent>> {
-        let mut best = HashMap::<TextId, ProfileEvent>::new();
+        let mut best = HashMap::<TextId, ProfileEvent>::default();
         for home in batch.message_events().filter_map(|event| event.implied_home()) {
             if best.get(&home.id).is_none_or(|rival| home.outranks(rival)) {
                 best.insert(home.id.clone(), home);
             }
         }
-        let is_news = |home: &ProfileEvent| {
-            self.homes.get(&home.id).is_none_or(|known| home.outranks(&known))
-        };
+        let mut stored = self.homes.lock();
+        let is_news = |home: &ProfileEvent| stored.get(&home.id) <= Some(&home.precedence());
         best.into_values().filter(is_news).map(Arc::new).collect()
     }
 }
@@ -85,9 +87,7 @@ impl Projection for Writer {
             profiles: facts.chain(&homes).cloned().collect(),
         };
         self.store.write(&writes, &batch.checkpoint()).await?;
-        for home in homes {
-            self.homes.insert(home.id.clone(), home);
-        }
+        homes.iter().for_each(|home| _ = self.homes.lock().put(home.id.clone(), home.precedence()));
         if let Some(scale) = &self.scale {
             scale.add(batch).await;
         }

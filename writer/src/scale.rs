@@ -1,12 +1,13 @@
 //! Weighs the buckets. No server tells a client the size of its partitions, so the writers add up
 //! what they write, and keep the sums of the heaviest buckets in a control entry.
 
-use std::collections::HashMap;
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
 
-use moka::policy::EvictionPolicy;
-use moka::sync::Cache;
+use foldhash::HashMap;
+use lru::LruCache;
+use parking_lot::Mutex;
 use scrollback_backend::Result;
 use scrollback_consumer::Batch;
 use scrollback_log::{Log, entries};
@@ -19,7 +20,7 @@ const KEY: &str = "buckets";
 /// A writer reports a bucket each time it has added this share of the limit.
 const REPORTS_TO_THE_LIMIT: u64 = 32;
 const MOST_SUMS: usize = 512;
-const MOST_UNREPORTED: u64 = 20_000;
+const MOST_UNREPORTED: NonZeroUsize = NonZeroUsize::new(20_000).unwrap();
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Sum {
@@ -30,24 +31,20 @@ struct Sum {
     through: Offset,
 }
 
+type Place = (Partition, ChannelId, Bucket);
+
 pub struct Scale {
     log: Arc<dyn Log>,
     generation: Generation,
     limit: u64,
     /// Bytes, and the offset from which they were written.
-    unreported: Cache<(Partition, ChannelId, Bucket), (u64, Offset)>,
+    unreported: Mutex<LruCache<Place, (u64, Offset)>>,
 }
 
 impl Scale {
     /// A bucket is large from `limit` bytes on.
     pub fn new(log: Arc<dyn Log>, generation: Generation, limit: u64) -> Self {
-        let unreported = Cache::builder().eviction_policy(EvictionPolicy::lru());
-        Self {
-            log,
-            generation,
-            limit,
-            unreported: unreported.max_capacity(MOST_UNREPORTED).build(),
-        }
+        Self { log, generation, limit, unreported: Mutex::new(LruCache::sparse(MOST_UNREPORTED)) }
     }
 
     /// The large buckets of a generation, the largest first.
@@ -60,7 +57,7 @@ impl Scale {
     }
 
     pub(crate) async fn add(&self, batch: &Batch) {
-        let mut written = HashMap::<_, u64>::new();
+        let mut written = HashMap::<_, u64>::default();
         for entry in &batch.entries {
             if let Event::Message(event) = &entry.event {
                 let bucket = self.generation.bucket_days.bucket_of(event.message_id);
@@ -70,14 +67,13 @@ impl Scale {
         }
         for ((channel, bucket), bytes) in written {
             let key = (batch.partition, channel.clone(), bucket);
-            let (before, from) = self.unreported.get(&key).unwrap_or((0, batch.offsets.start));
+            let (before, from) =
+                self.unreported.lock().pop(&key).unwrap_or((0, batch.offsets.start));
             let (bytes, offsets) = (before + bytes, from..batch.offsets.end);
             let is_due = bytes >= self.limit / REPORTS_TO_THE_LIMIT;
             // A report that fails is part of the next.
-            if is_due && self.report(channel, bucket, bytes, offsets).await.is_ok() {
-                self.unreported.invalidate(&key);
-            } else {
-                self.unreported.insert(key, (bytes, from));
+            if !is_due || self.report(channel, bucket, bytes, offsets).await.is_err() {
+                self.unreported.lock().put(key, (bytes, from));
             }
         }
     }

@@ -14,6 +14,7 @@ use futures::TryStreamExt;
 use scrollback_backend::Result;
 use scrollback_consumer::Feed;
 use scrollback_index::Index;
+use scrollback_log::Delivery;
 use scrollback_schemas::api::{Difference, Place, Problem, Verdict};
 use scrollback_schemas::{Event, MessageState, Offset, Position, Profile};
 use scrollback_store::Store;
@@ -152,7 +153,7 @@ async fn hear_snapshot(
 }
 
 async fn hear_log(run: &Run, docket: &mut Docket, starts: &[Offset], due: &[Offset]) -> Result<()> {
-    let (ends, source) = (offsets::ends(&*run.log).await?, run.log.source().await?);
+    let (ends, source) = (offsets::ends(&*run.log).await?, run.log.source(Delivery::InBulk).await?);
     let (mut read, total) = (0, offsets::lag(starts, &ends));
     for (partition, (&offset, &end)) in (0..).zip(starts.iter().zip(&ends)) {
         let due = due.get(partition as usize).copied().unwrap_or(0);

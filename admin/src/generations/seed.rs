@@ -11,6 +11,8 @@ use crate::snapshot::Base;
 
 /// What an ordinary event weighs against a projection's limit on batches.
 const EVENT_BYTES: usize = 256;
+/// Of one batch. Every partition may be loading one.
+const MOST_EVENTS: usize = 8192;
 
 /// Loads the partition's share of the snapshot if the projection, which has `saved` this offset,
 /// needs it. Returns where to go on in the log.
@@ -41,7 +43,8 @@ pub async fn up_to_the_log(
     for file in files {
         let read = || async { snapshot.events(file).await.map_err(passing) };
         let events = persist("read the snapshot", read).await?;
-        for events in events.chunks(projection.batch_bytes().div_ceil(EVENT_BYTES)) {
+        for events in events.chunks(projection.batch_bytes().div_ceil(EVENT_BYTES).min(MOST_EVENTS))
+        {
             apply(mark(loaded)..mark(loaded + events.len()), events.to_vec()).await?;
             loaded += events.len();
         }

@@ -3,6 +3,7 @@
 
 mod checkpoint;
 mod failure;
+mod packing;
 pub mod pem;
 mod retry;
 mod secret;
@@ -11,6 +12,7 @@ mod tls;
 
 pub use checkpoint::{Checkpoint, LogId};
 pub use failure::{Failure, Result, root_cause};
+pub use packing::Packing;
 pub use retry::{Backoff, persist};
 pub use secret::Secret;
 pub use tls::Tls;

@@ -3,8 +3,7 @@
 use std::iter;
 
 use linkify::{LinkFinder, LinkKind};
-use scrollback_backend::{Failure, Result};
-use scrollback_schemas::{Attachment, JsonObject, Mentions, MessageState, Slot, wire};
+use scrollback_schemas::{Attachment, JsonObject, Mentions, MessageState, Slot};
 use serde_json::Value;
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
@@ -28,11 +27,6 @@ pub fn updated(kept: &MessageState, news: &MessageState) -> Option<MessageState>
     let mut merged = kept.clone();
     merged.merge(news);
     essence(&merged).filter(|merged| merged != kept)
-}
-
-pub fn decode_state(bytes: &[u8]) -> Result<MessageState> {
-    MessageState::from_events(wire::decode_messages(bytes)?)
-        .ok_or_else(|| Failure::Fatal("the index holds an empty document: rebuild it".into()))
 }
 
 /// The terms of a visible message.
@@ -73,8 +67,8 @@ impl Document {
     /// so the fewer other words it has, the more it is about them. Unlike a score from word
     /// frequencies, this is the same in every engine and does not move between two pages.
     pub fn focus(&self) -> u8 {
-        let words = self.words.split_ascii_whitespace();
-        let mut distinct: Vec<_> = words.map(|word| xxh3_64(word.as_bytes())).collect();
+        let mut distinct = Vec::with_capacity(self.words.len() / 2);
+        distinct.extend(self.words.split_ascii_whitespace().map(|word| xxh3_64(word.as_bytes())));
         distinct.sort_unstable();
         distinct.dedup();
         u8::MAX - distinct.len().try_into().unwrap_or(u8::MAX)

@@ -4,17 +4,18 @@ use std::str::FromStr;
 
 use scrollback_schemas::MessageId;
 use serde::Serialize;
+use smol_str::SmolStr;
 
 use crate::text::{bounded, fold_case};
 
 /// A letter for the kind of fact, then its value. Indexes keep this text, so it cannot change.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(transparent)]
-pub struct Key(String);
+pub struct Key(SmolStr);
 
 impl Key {
     fn new(kind: &str, value: &str) -> Self {
-        Self([kind, value].concat())
+        Self([kind, value].into_iter().collect())
     }
 
     /// Every message that a search may return has it.

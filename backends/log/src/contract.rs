@@ -41,7 +41,7 @@ pub trait Log: Send + Sync {
     async fn trim(&self, position: Position) -> Result<()>;
 
     /// A reader of its own, which no other slows.
-    async fn source(&self) -> Result<Arc<dyn Source>>;
+    async fn source(&self, delivery: Delivery) -> Result<Arc<dyn Source>>;
 
     /// Joins the processes that share the partitions under this name.
     async fn join(&self, group: &str) -> Result<Box<dyn Group>>;
@@ -76,6 +76,14 @@ pub trait Log: Send + Sync {
 
     /// Asks the engine whether it is well, and returns its name and whatever else helps an operator.
     async fn health(&self) -> Result<String>;
+}
+
+/// How a source gets new records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    AtOnce,
+    /// Some tens of milliseconds later, at a fraction of the cost.
+    InBulk,
 }
 
 #[async_trait]

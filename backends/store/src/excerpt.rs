@@ -2,6 +2,8 @@ use scrollback_schemas::MessageState;
 
 use crate::{Excerpt, Walk};
 
+const USUAL_LIMIT: usize = 128;
+
 /// Collects the messages that a walk passes, until it has enough.
 pub struct Collector {
     walk: Walk,
@@ -11,7 +13,11 @@ pub struct Collector {
 
 impl Collector {
     pub fn new(walk: Walk) -> Self {
-        Self { walk, messages: Vec::new(), wanted: walk.limit.max(1) }
+        Self {
+            walk,
+            messages: Vec::with_capacity(walk.limit.min(USUAL_LIMIT)),
+            wanted: walk.limit.max(1),
+        }
     }
 
     /// How many visible messages are still missing.

@@ -39,6 +39,8 @@ impl Contest {
         topics.destroy().await?;
 
         let node = self.installation.start("api", &[]).await?;
+        let workload = Workload::new(&self.history);
+        workload.send_to_every_channel(&mut node.connections(CROWDS[2]).await?).await?;
         let ((count, cpu), memory) = node.watch(self.count_sends(&node)).await?;
         let [ours, theirs] = [count, most].map(|count| Figure::rate(count, self.time));
         report::compare("sends through HTTP, consumers paused", ours, theirs);
@@ -77,14 +79,19 @@ impl Contest {
         let mut tables = vec![self.table.clone(); 2 * CROWDS[2]];
         let workload = Workload::new(&self.history);
         workload.read_every_channel(&mut tables[..CROWDS[1]]).await?;
+        let (tables, direct) = tables.split_at_mut(CROWDS[2]);
         for rate in RATES {
-            let (ours, sends) =
-                self.half_and_half(&mut node.connections(tables.len()).await?, rate).await?;
+            let mut connections = node.connections(2 * CROWDS[2]).await?;
+            let (readers, senders) = connections.split_at_mut(CROWDS[2]);
+            let (ours, sends) = self.half_and_half(readers, senders, rate).await?;
+            let (beside, _) = self.half_and_half(tables, senders, rate).await?;
             node.settle().await?;
-            let (theirs, _) = self.half_and_half(&mut tables, rate).await?;
-            if ours.max(sends).max(theirs) < SUSTAINED {
+            if ours.max(sends).max(beside) < SUSTAINED {
+                let (alone, _) = self.half_and_half(tables, direct, rate).await?;
+                let [ours, beside, alone] = [ours, beside, alone].map(Figure::Time);
                 let what = format!("history p99, at {rate} sends and reads a second");
-                report::compare(&what, Figure::Time(ours), Figure::Time(theirs));
+                report::compare(&what, ours, beside);
+                report::compare("the same, if the sends too go straight to the store", ours, alone);
                 self.note("send p99, at that rate", Figure::Time(sends));
                 return Ok(());
             }
@@ -93,18 +100,18 @@ impl Contest {
     }
 
     /// The p99 of the reads, and of the sends.
-    async fn half_and_half<C: Sends + Pages>(
+    async fn half_and_half(
         &self,
-        callers: &mut [C],
+        readers: &mut [impl Pages],
+        senders: &mut [impl Sends],
         rate: u32,
     ) -> Result<(Duration, Duration)> {
-        let (workload, (readers, senders)) =
-            (Workload::new(&self.history), callers.split_at_mut(CROWDS[2]));
-        let mut p99s = Default::default();
-        for time in [self.time / 2, self.time] {
+        let (workload, mut p99s) = (Workload::new(&self.history), Default::default());
+        // The first round warms the servers up.
+        for _ in 0..2 {
             let (reads, sends) = futures::try_join!(
-                paced(readers, rate, time, async |from| workload.read_latest(from).await),
-                paced(senders, rate, time, async |to| workload.send(to).await),
+                paced(readers, rate, self.time, async |from| workload.read_latest(from).await),
+                paced(senders, rate, self.time, async |to| workload.send(to).await),
             )?;
             p99s = (reads.p99(), sends.p99());
         }

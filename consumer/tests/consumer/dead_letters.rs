@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use scrollback_consumer::Feed;
-use scrollback_log::{EmbeddedLog, Log, NewRecord};
+use scrollback_log::{Delivery, EmbeddedLog, Log, NewRecord};
 use scrollback_schemas::Position;
 
 #[tokio::test]
@@ -9,7 +9,8 @@ async fn a_batch_that_is_tried_again_buries_nothing_twice() {
     let folder = tempfile::tempdir().unwrap();
     let log = Arc::new(EmbeddedLog::open(folder.path()).unwrap());
     log.append(vec![NewRecord { key: "c".into(), value: b"garbage".into() }]).await.unwrap();
-    let (source, start) = (log.source().await.unwrap(), Position { partition: 0, offset: 0 });
+    let (source, start) =
+        (log.source(Delivery::AtOnce).await.unwrap(), Position { partition: 0, offset: 0 });
     let mut feed = Feed::open(log.clone(), &*source, start).await.unwrap();
     feed.ready().await.unwrap();
     let batch = feed.take(1024).await.unwrap();

@@ -5,8 +5,7 @@
 //! place keeps the source's order. The fingerprint still recognises a message after it was deleted
 //! and its text is gone.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use scrollback_backend::Result;
 use scrollback_reader::View;
 use scrollback_schemas::api::{ImportedMessage, ImportedReply};
@@ -65,8 +64,19 @@ impl Ids {
         times.sort();
         times.dedup();
 
+        if let (Some(&first), Some(&last)) = (times.first(), times.last())
+            && view
+                .is_vacant(channel, MessageId::first_at(first)..=MessageId::last_at(last))
+                .await?
+        {
+            return Ok(Self(HashMap::default()));
+        }
+        Box::pin(Self::load_used(view, channel, &times)).await
+    }
+
+    async fn load_used(view: &View, channel: &ChannelId, times: &[Timestamp]) -> Result<Self> {
         let mut used = Vec::new();
-        let mut ahead = &times[..];
+        let mut ahead = times;
         let mut from = MessageId::MIN;
         while let (Some(&first), Some(&last)) = (ahead.first(), ahead.last()) {
             let range = from.max(MessageId::first_at(first))..=MessageId::last_at(last);

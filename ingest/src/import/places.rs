@@ -1,7 +1,6 @@
 //! The guilds, channels and threads of a batch.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use futures::{StreamExt, TryStreamExt, stream};
 use scrollback_backend::Result;
 use scrollback_reader::View;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use scrollback_backend::{Failure, Result, persist};
 use scrollback_consumer::Feed;
-use scrollback_log::Log;
+use scrollback_log::{Delivery, Log};
 use scrollback_schemas::Position;
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval};
@@ -23,7 +23,7 @@ const TICKS_PER_SWEEP: u64 = 5;
 
 /// Ends only with a fatal failure.
 pub async fn follow(tail: &Arc<Tail>, log: &Arc<dyn Log>, queries: &Arc<Queries>) -> Result<()> {
-    let source = persist("read the log", || log.source()).await?;
+    let source = persist("read the log", || log.source(Delivery::AtOnce)).await?;
     let mut tasks = JoinSet::new();
     for partition in 0..log.partitions() {
         let (tail, log, queries, source) =
@@ -64,6 +64,7 @@ pub async fn maintain(
                 Ok(()) = live.changed() => {
                     let mut state = tail.lock();
                     state.pages.clear();
+                    state.vacancies.clear();
                     state.profiles.doubt();
                 }
             }

@@ -1,9 +1,10 @@
 //! Which messages changed lately, for listeners and for those who reconnect. It holds no content.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use foldhash::HashMap;
 use scrollback_schemas::{Change, ChannelId, MessageEvent, MessageId, Offset, Partition, Position};
 use tokio::sync::{OnceCell, broadcast};
 
@@ -86,7 +87,7 @@ pub enum Subscription {
 impl Journal {
     pub fn new(starts: &[Offset]) -> Self {
         let by_partition = starts.iter().map(|&floor| Lines { floor, lines: VecDeque::new() });
-        Self { by_partition: by_partition.collect(), listeners: HashMap::new() }
+        Self { by_partition: by_partition.collect(), listeners: HashMap::default() }
     }
 
     pub fn record(&mut self, event: &MessageEvent, at: Position) {

@@ -14,6 +14,7 @@ mod recent;
 mod restart;
 mod rosters;
 mod timeline;
+mod vacancies;
 
 use std::sync::Arc;
 
@@ -32,6 +33,7 @@ pub use self::pages::Pages;
 pub use self::recent::{Overlay, Recent};
 pub use self::restart::starting_offsets;
 use self::timeline::Timeline;
+use self::vacancies::Vacancies;
 use self::{journal::Journal, nonces::Nonces, profiles::Profiles, restart::Reminders};
 use crate::Settings;
 
@@ -52,6 +54,7 @@ pub struct State {
     pub profiles: Profiles,
     pub journal: Journal,
     pub reminders: Reminders,
+    pub vacancies: Vacancies,
 }
 
 impl Tail {
@@ -64,6 +67,7 @@ impl Tail {
             profiles: Profiles::new(starts),
             journal: Journal::new(starts),
             reminders: Reminders::new(starts.len()),
+            vacancies: Vacancies::new(),
         };
         Self {
             state: Mutex::new(state),
@@ -144,9 +148,10 @@ impl State {
 
     fn hold(&mut self, event: Arc<MessageEvent>, at: Position, bytes: usize) {
         if let Some(home) = event.implied_home() {
-            self.profiles.apply(&Arc::new(home), at);
+            self.profiles.apply(&home, at);
         }
         self.pages.apply(&event);
+        self.vacancies.apply(&event);
         self.recent.push(event, at, bytes);
     }
 }

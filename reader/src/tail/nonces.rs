@@ -1,9 +1,9 @@
 //! Which send came first with each nonce. The log's order decides, so every node agrees.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use scrollback_schemas::limits::api::NONCE_WINDOW;
 use scrollback_schemas::{Change, ChannelId, MessageEvent, MessageId, Nonce, Timestamp, UserId};
@@ -109,7 +109,7 @@ impl Nonces {
     fn sweep_table(&self, table: &mut HashMap<NonceKey, Uses>) {
         let (before, now) = (table.len(), Timestamp::now());
         table.retain(|_, uses| now.since(uses.latest()) < REMEMBERED_FOR);
-        table.shrink_to(table.len() * 2);
+        table.shrink_to(table.len() + table.len() / 8);
         self.count.fetch_sub(before - table.len(), Relaxed);
     }
 }

@@ -52,10 +52,10 @@ impl Profiles {
         known.whole.then(|| known.profile.clone())
     }
 
-    pub fn apply(&mut self, event: &Arc<ProfileEvent>, at: Position) {
+    pub fn apply(&mut self, event: &ProfileEvent, at: Position) {
         let known = self.entry(event.subject, &event.id);
         if known.profile.would_take(event) {
-            Arc::make_mut(&mut known.profile).apply(event);
+            Arc::make_mut(&mut known.profile).apply(&Arc::new(event.clone()));
             known.changed_at = Some(at);
             self.rosters.note(event);
         }

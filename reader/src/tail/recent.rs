@@ -1,9 +1,11 @@
 //! The message events that the store may not hold yet.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use scrollback_schemas::{
     Change, ChannelId, MessageEvent, MessageId, MessageState, Offset, Position,
 };
@@ -35,8 +37,8 @@ struct Held {
     bytes: usize,
 }
 
-pub enum Overlay {
-    Done(Segment),
+pub enum Overlay<'a> {
+    Done(Cow<'a, Segment>),
     /// These are new to the segment, unless the store has them as deleted.
     Unsure(Vec<MessageId>),
 }
@@ -44,7 +46,7 @@ pub enum Overlay {
 impl Recent {
     pub fn new(starts: &[Offset], budget: usize) -> Self {
         Self {
-            by_channel: HashMap::new(),
+            by_channel: HashMap::default(),
             by_partition: starts.iter().map(|_| VecDeque::new()).collect(),
             losses: Losses::new(starts),
             pushed: 0,
@@ -131,14 +133,14 @@ impl Recent {
     }
 
     /// Brings the start of a walk up to date. `deleted` settles what an earlier try was unsure of.
-    pub fn lay_over(
+    pub fn lay_over<'a>(
         &self,
-        base: &Segment,
+        base: &'a Segment,
         channel: &ChannelId,
         walk: Walk,
         deleted: &HashMap<MessageId, bool>,
-    ) -> Overlay {
-        let mut segment = base.clone();
+    ) -> Overlay<'a> {
+        let mut segment = Cow::Borrowed(base);
         let mut unsure = Vec::new();
         let mut visible = 0;
         for news in self.states(channel, base.range.clone(), walk.direction) {
@@ -150,13 +152,15 @@ impl Recent {
                     None => unsure.push(id),
                 }
             }
-            segment.merge(news);
+            segment.to_mut().merge(news);
             visible += usize::from(segment.visible(id).is_some());
             if visible == walk.limit {
                 break;
             }
         }
-        segment.shorten(walk.direction, walk.limit);
+        if visible == walk.limit || segment.items().len() > walk.limit {
+            segment.to_mut().shorten(walk.direction, walk.limit);
+        }
         unsure.retain(|id| segment.range.contains(id));
         if unsure.is_empty() { Overlay::Done(segment) } else { Overlay::Unsure(unsure) }
     }

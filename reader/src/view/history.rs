@@ -1,9 +1,9 @@
 //! Pages of a channel's history.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use scrollback_backend::Result;
 use scrollback_schemas::api::{ApiError, HistoryParams, page_limit};
 use scrollback_schemas::{ChannelId, MessageId, Position};
@@ -73,20 +73,21 @@ impl View {
             return Ok(items);
         }
         // Boxed, so that the usual path above does not carry these large futures about.
-        let segment = if is_latest {
-            Box::pin(self.load_latest(channel, walk.limit)).await?
-        } else {
-            Box::pin(self.whole(|| async {
+        if !is_latest {
+            return Box::pin(self.whole(|| async {
                 let base = self.reader.queries.scan(channel, walk).await?;
                 self.complete(channel, walk, &base, |_, _| {}).await
             }))
-            .await?
-        };
-        Ok(segment.walk(walk).expect("a completed segment covers its walk"))
+            .await;
+        }
+        let mut items = Box::pin(self.load_latest(channel, walk.limit)).await?;
+        items.truncate(walk.limit);
+        Ok(items)
     }
 
-    /// Reads a channel's latest page from the shared cache or the store, and makes it hot.
-    async fn load_latest(&self, channel: &ChannelId, limit: usize) -> Result<Segment> {
+    /// Reads a channel's latest page from the shared cache or the store, and makes it hot. It may
+    /// be longer than `limit`.
+    async fn load_latest(&self, channel: &ChannelId, limit: usize) -> Result<Vec<Arc<Item>>> {
         let partition = self.reader.partition_of(channel);
         let has_strays = self.reader.tail.lock().reminders.has_strays(channel);
         let shared = self.reader.shared_pages.as_ref().filter(|_| !has_strays);
@@ -98,9 +99,9 @@ impl View {
             let walk = latest(base.value.items().len().clamp(limit, Pages::length_for(limit)));
             let install =
                 |tail: &mut State, page: &Segment| tail.pages.install(channel, page.clone());
-            if let (segment, true) = self.complete(channel, walk, &base, install).await? {
+            if let (items, true) = self.complete(channel, walk, &base, install).await? {
                 metrics::LATEST_PAGES.cache.inc();
-                return Ok(segment);
+                return Ok(items);
             }
         }
 
@@ -131,21 +132,21 @@ impl View {
         walk: Walk,
         start: &Dated<Segment>,
         when_whole: impl Fn(&mut State, &Segment),
-    ) -> Result<(Segment, bool)> {
+    ) -> Result<(Vec<Arc<Item>>, bool)> {
         let queries = &self.reader.queries;
         let (mut base, mut reflects) = (Cow::Borrowed(&start.value), start.reflects);
-        let mut deleted = HashMap::new();
+        let mut deleted = HashMap::default();
         let mut limit = walk.limit;
         loop {
             let unsure = {
                 let mut tail = self.reader.tail.lock();
                 match tail.recent.lay_over(&base, channel, walk, &deleted) {
-                    Overlay::Done(segment) if segment.walk(walk).is_some() => {
+                    Overlay::Done(segment) if let Some(items) = segment.walk(walk) => {
                         let whole = tail.recent.completes(channel, reflects);
                         if whole {
                             when_whole(&mut tail, &segment);
                         }
-                        return Ok((segment, whole));
+                        return Ok((items, whole));
                     }
                     Overlay::Done(_) => None,
                     Overlay::Unsure(ids) => Some(ids),

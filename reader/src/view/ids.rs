@@ -30,6 +30,32 @@ impl View {
         .await
     }
 
+    /// Whether no ID in `range` was created or deleted. Asking about later ranges is then free.
+    pub async fn is_vacant(
+        &self,
+        channel: &ChannelId,
+        range: RangeInclusive<MessageId>,
+    ) -> Result<bool> {
+        self.catch_up(channel).await;
+        if self.reader.tail.lock().vacancies.cover(channel, &range) {
+            return Ok(true);
+        }
+        let onwards = *range.start()..=MessageId::MAX;
+        Box::pin(self.whole(|| async {
+            let stored = self.reader.queries.ids(channel, onwards.clone(), 1).await?;
+            let mut tail = self.reader.tail.lock();
+            let recent = tail.recent.used_ids(channel, onwards.clone()).take(1);
+            let first = stored.value.iter().copied().chain(recent).map(|used| used.id).min();
+            let last = first.map_or(Some(MessageId::MAX), MessageId::previous);
+            let whole = tail.recent.completes(channel, stored.reflects);
+            if whole && let Some(last) = last {
+                tail.vacancies.install(channel, *range.start()..=last);
+            }
+            Ok((last >= Some(*range.end()), whole))
+        }))
+        .await
+    }
+
     /// How many messages a channel shows. Its hot page keeps the count current afterwards.
     pub(super) async fn count(&self, channel: &ChannelId) -> Result<u64> {
         if let Some(total) =

@@ -1,5 +1,6 @@
 use std::fs;
 
+use scrollback_log::Delivery;
 use scrollback_schemas::Position;
 use scrollback_testkit::{eventually, settled};
 
@@ -13,7 +14,7 @@ on_both_installations!(a_trimmed_log_has_no_old_text_and_rebuilds_from_its_snaps
 /// The values of all records that the log still holds, as text.
 pub async fn text_in_log(installation: &Installation) -> String {
     let log = Behind(installation).log().await;
-    let (source, mut text) = (log.source().await.unwrap(), String::new());
+    let (source, mut text) = (log.source(Delivery::InBulk).await.unwrap(), String::new());
     for partition in 0..log.partitions() {
         let extent = settled(|| log.extent(partition)).await.unwrap();
         let mut cursor = source.open(Position { partition, offset: extent.start }).await.unwrap();

@@ -3,13 +3,13 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use scrollback_backend::{Failure, Result};
-use scrollback_schemas::wire::Encode;
+use scrollback_schemas::wire::{self, Encode};
 use scrollback_schemas::{
     ChannelId, GuildId, Mentions, MessageId, MessageState, Timestamp, UserId,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::document::{Document, decode_state};
+use crate::document::Document;
 use crate::key::{Has, Key};
 
 #[derive(Serialize)]
@@ -79,6 +79,8 @@ impl StoredState {
     pub fn decode(&self) -> Result<MessageState> {
         let damaged =
             |error| Failure::fatal("the index holds a damaged document: rebuild it", error);
-        decode_state(&STANDARD.decode(&self.state).map_err(damaged)?)
+        let events = wire::decode_messages(&STANDARD.decode(&self.state).map_err(damaged)?)?;
+        MessageState::from_events(events)
+            .ok_or_else(|| Failure::Fatal("the index holds an empty document: rebuild it".into()))
     }
 }

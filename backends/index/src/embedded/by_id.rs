@@ -1,14 +1,20 @@
 //! Finds the documents of given messages, to merge with them and then to replace them.
+//!
+//! They are found by channel and stretch of time, and then by their IDs' column. A term for each
+//! message would take several times the space.
 
-use scrollback_schemas::{MessageId, MessageState};
-use tantivy::schema::IndexRecordOption;
+use std::cmp::Ordering;
+
+use scrollback_schemas::{ChannelId, MessageId, MessageState};
+use tantivy::schema::IndexRecordOption::Basic;
 use tantivy::{DocId, DocSet, SegmentReader, TERMINATED, Term};
 
 use super::listed::Listed;
-use super::schema::{FIELDS, ID, stretch, stretch_number};
+use super::schema::{FIELDS, ID, stretch_of};
 
-struct Stretch {
-    term: Term,
+/// Messages of one channel and one stretch of time.
+struct Run {
+    channel: ChannelId,
     /// Ascending, and never empty.
     ids: Vec<MessageId>,
 }
@@ -16,33 +22,48 @@ struct Stretch {
 /// `messages` are in order of channel and then ID.
 pub fn by_id(messages: &[MessageState]) -> Listed {
     let together = |a: &MessageState, b: &MessageState| {
-        stretch_number(a.id()) == stretch_number(b.id()) && a.channel_id() == b.channel_id()
+        stretch_of(a.id()) == stretch_of(b.id()) && a.channel_id() == b.channel_id()
     };
-    let stretches = messages.chunk_by(together).map(|run| Stretch {
-        term: Term::from_field_text(FIELDS.stretch, &stretch(run[0].channel_id(), run[0].id())),
+    let runs = messages.chunk_by(together).map(|run| Run {
+        channel: run[0].channel_id().clone(),
         ids: run.iter().map(MessageState::id).collect(),
     });
-    let stretches: Vec<_> = stretches.collect();
-    Listed::new(move |segment| find(&stretches, segment))
+    let runs: Vec<_> = runs.collect();
+    Listed::new(move |segment| find(&runs, segment))
 }
 
-fn find(stretches: &[Stretch], segment: &SegmentReader) -> tantivy::Result<Vec<DocId>> {
+fn find(runs: &[Run], segment: &SegmentReader) -> tantivy::Result<Vec<DocId>> {
     let column = segment.fast_fields().i64(ID)?.first_or_default_col(0);
     let (oldest, newest) = (MessageId(column.min_value()), MessageId(column.max_value()));
-    let terms = segment.inverted_index(FIELDS.stretch)?;
+    let channels = segment.inverted_index(FIELDS.channel)?;
+    let stretches = segment.inverted_index(FIELDS.stretch)?;
     let mut found = Vec::new();
-    for Stretch { term, ids } in stretches {
+    for Run { channel, ids } in runs {
         // New messages are newer than nearly every segment, and so cost no look-up.
         if ids[0] > newest || ids[ids.len() - 1] < oldest {
             continue;
         }
-        let Some(mut docs) = terms.read_postings(term, IndexRecordOption::Basic)? else { continue };
-        while docs.doc() != TERMINATED {
-            if ids.binary_search(&MessageId(column.get_val(docs.doc()))).is_ok() {
-                found.push(docs.doc());
+        let stretch = Term::from_field_u64(FIELDS.stretch, stretch_of(ids[0]));
+        let Some(mut of_stretch) = stretches.read_postings(&stretch, Basic)? else { continue };
+        let channel = Term::from_field_text(FIELDS.channel, channel);
+        let Some(mut of_channel) = channels.read_postings(&channel, Basic)? else { continue };
+        while let Some(doc) = next_in_both(&mut of_channel, &mut of_stretch) {
+            if ids.binary_search(&MessageId(column.get_val(doc))).is_ok() {
+                found.push(doc);
             }
-            docs.advance();
+            of_channel.advance();
         }
     }
     Ok(found)
+}
+
+fn next_in_both(a: &mut impl DocSet, b: &mut impl DocSet) -> Option<DocId> {
+    while a.doc() != TERMINATED && b.doc() != TERMINATED {
+        match a.doc().cmp(&b.doc()) {
+            Ordering::Less => a.seek(b.doc()),
+            Ordering::Greater => b.seek(a.doc()),
+            Ordering::Equal => return Some(a.doc()),
+        };
+    }
+    None
 }

@@ -5,7 +5,7 @@ use scrollback_backend::Result;
 use tantivy::{DocAddress, DocId, Searcher};
 
 use super::folder::passing;
-use super::schema::state_at;
+use super::schema::States;
 use crate::Documents;
 
 const PAGE: DocId = 4096;
@@ -24,9 +24,9 @@ pub fn pages(searcher: Searcher) -> impl Stream<Item = Result<Documents>> {
 fn page(searcher: &Searcher, start: DocAddress) -> Documents {
     let segment = searcher.segment_reader(start.segment_ord);
     let docs = start.doc_id..segment.max_doc().min(start.doc_id + PAGE);
-    let mut documents = Documents::default();
+    let (mut documents, mut states) = (Documents::default(), States::new(searcher));
     for doc_id in docs.filter(|doc| !segment.is_deleted(*doc)) {
-        match state_at(searcher, DocAddress { doc_id, ..start }) {
+        match states.at(DocAddress { doc_id, ..start }) {
             Ok(state) => documents.messages.push(state),
             Err(_) => documents.unreadable.push(None),
         }

@@ -15,7 +15,7 @@ use tantivy::{Index, IndexReader, IndexWriter, ReloadPolicy, Searcher, TantivyEr
 
 use super::batch::{Batch, Checkpoints, address};
 use super::by_id::by_id;
-use super::schema::{self, FIELDS, state_at, to_document};
+use super::schema::{self, FIELDS, States, to_document};
 use crate::document::updated;
 
 /// Raised with any change to the schema, the tokens or the keys. Another format is refilled.
@@ -114,6 +114,8 @@ impl Folder {
         let mut merging = LogMergePolicy::default();
         // Or every few small commits would rewrite a segment of 10,000 documents.
         merging.set_min_layer_size(200);
+        // A merge takes memory for each of its documents.
+        merging.set_max_docs_before_merge(1_000_000);
         merging.set_del_docs_ratio_before_merge(0.2);
         writer.set_merge_policy(Box::new(merging));
         self.reader.reload().map_err(passing)?;
@@ -161,9 +163,9 @@ fn changes(searcher: &Searcher, messages: &[MessageState]) -> tantivy::Result<Ch
     let mut found = Vec::from_iter(searcher.search(&by_id(messages), &DocSetCollector)?);
     // In the order of the files, so that each block is unpacked once.
     found.sort_unstable();
-    let mut kept = vec![None; messages.len()];
+    let (mut kept, mut states) = (vec![None; messages.len()], States::new(searcher));
     for doc in found {
-        let state = state_at(searcher, doc)?;
+        let state = states.at(doc)?;
         if let Ok(at) = messages.binary_search_by_key(&address(&state), address) {
             kept[at] = Some(state);
         }

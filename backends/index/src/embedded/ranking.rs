@@ -1,5 +1,6 @@
 //! Counts a query's matches and picks one page of them, in one pass.
 
+use std::cell::OnceCell;
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
@@ -23,20 +24,27 @@ pub fn rank(
     let mut segments: Vec<_> =
         searcher.segment_readers().iter().map(open).collect::<Result<_, _>>()?;
     segments.sort_by_key(Segment::best_possible);
-    let mut total = 0;
-    let mut page: Vec<Place> = Vec::new();
-    for segment in segments {
-        let to_beat = page.get(paging.wanted() - 1).map(|last| Rank::of(last, paging));
+    let (mut total, mut to_beat) = (0, None);
+    let mut candidates: Vec<(Rank, usize, DocId)> = Vec::new();
+    for (number, segment) in segments.iter().enumerate() {
         if to_beat.is_some_and(|to_beat| segment.best_possible() > to_beat) {
             total += u64::from(weight.count(segment.reader)?);
             continue;
         }
         let matches = listed::matches(weight, segment.reader)?;
         total += matches.len() as u64;
-        page.extend(segment.best(matches, to_beat)?);
-        page.sort_by(|a, b| compare(a, b, paging));
-        page.truncate(paging.wanted());
+        candidates.extend(segment.best(matches, to_beat)?.map(|(rank, doc)| (rank, number, doc)));
+        candidates.sort_unstable();
+        to_beat = candidates.get(paging.wanted() - 1).map(|(rank, ..)| *rank);
+        candidates.retain(|(rank, ..)| to_beat.is_none_or(|to_beat| *rank <= to_beat));
     }
+    let mut page = Vec::with_capacity(candidates.len());
+    for (number, segment) in segments.iter().enumerate() {
+        let own = candidates.iter().filter(|(_, of, _)| *of == number);
+        page.extend(segment.places(own.map(|(.., doc)| *doc).collect())?);
+    }
+    page.sort_by(|a, b| compare(a, b, paging));
+    page.truncate(paging.wanted());
     Ok((total, page))
 }
 
@@ -70,13 +78,14 @@ struct Segment<'a> {
     paging: &'a Paging,
     ids: Column<i64>,
     focus: Option<Column<u64>>,
+    channels: OnceCell<tantivy::Result<StrColumn>>,
 }
 
 impl<'a> Segment<'a> {
     fn open(reader: &'a SegmentReader, paging: &'a Paging) -> tantivy::Result<Self> {
         let columns = reader.fast_fields();
         let focus = (paging.by == SortBy::Relevance).then(|| columns.u64(FOCUS)).transpose()?;
-        Ok(Self { reader, paging, ids: columns.i64(ID)?, focus })
+        Ok(Self { reader, paging, ids: columns.i64(ID)?, focus, channels: OnceCell::new() })
     }
 
     fn best_possible(&self) -> Rank {
@@ -86,17 +95,13 @@ impl<'a> Segment<'a> {
         lowest.min(highest)
     }
 
-    /// The places of the best `matches` after the cursor, leaving out any behind `to_beat`.
+    /// The best `matches` after the cursor, leaving out any behind `to_beat`.
     fn best(
         &self,
         mut matches: Vec<DocId>,
         mut to_beat: Option<Rank>,
-    ) -> tantivy::Result<Vec<Place>> {
-        if matches.is_empty() {
-            return Ok(Vec::new());
-        }
+    ) -> tantivy::Result<impl Iterator<Item = (Rank, DocId)>> {
         let Self { paging, .. } = *self;
-        let channels = self.reader.fast_fields().str(CHANNEL)?.ok_or_else(no_channel)?;
         let descending = paging.order == SortOrder::Desc;
         if descending {
             // Documents lie roughly in order of time, so now the best come first and the rest fail fast.
@@ -109,21 +114,20 @@ impl<'a> Segment<'a> {
             let is_wanted = match cursor {
                 _ if to_beat.is_some_and(|to_beat| rank > to_beat) => false,
                 Some((cursor, after)) if rank == cursor => {
-                    compare(&self.place(doc, &channels)?, after, paging).is_gt()
+                    compare(&self.places(vec![doc])?[0], after, paging).is_gt()
                 }
                 Some((cursor, _)) => rank > cursor,
                 None => true,
             };
             if is_wanted {
-                // Within a segment, channels are numbered in the order of their IDs.
-                let channel = channels.ords().first(doc).unwrap_or_default();
+                let channel = channel_number(self.channels()?, doc);
                 best.push((rank, if descending { !channel } else { channel }, doc));
                 if best.len() > paging.wanted() {
                     to_beat = best.pop().map(|(rank, ..)| rank);
                 }
             }
         }
-        best.into_iter().map(|(.., doc)| self.place(doc, &channels)).collect()
+        Ok(best.into_iter().map(|(rank, _, doc)| (rank, doc)))
     }
 
     fn id(&self, doc: DocId) -> i64 {
@@ -134,12 +138,33 @@ impl<'a> Segment<'a> {
         self.focus.as_ref()?.first(doc)?.try_into().ok()
     }
 
-    fn place(&self, doc: DocId, channels: &StrColumn) -> tantivy::Result<Place> {
-        let mut name = String::new();
-        channels.ord_to_str(channels.ords().first(doc).ok_or_else(no_channel)?, &mut name)?;
-        let channel: ChannelId = name.parse().map_err(|_| no_channel())?;
-        Ok(Place { focus: self.focus(doc), id: MessageId(self.id(doc)), channel })
+    /// In no order. The names lie in compressed blocks, which this unpacks once each.
+    fn places(&self, mut docs: Vec<DocId>) -> tantivy::Result<Vec<Place>> {
+        if docs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (channels, mut names) = (self.channels()?, Vec::with_capacity(docs.len()));
+        docs.sort_by_cached_key(|doc| channel_number(channels, *doc));
+        let numbers: Vec<_> = docs.iter().map(|doc| channel_number(channels, *doc)).collect();
+        let read = |name: &[u8]| names.push(str::from_utf8(name).ok().and_then(|n| n.parse().ok()));
+        channels.dictionary().sorted_ords_to_term_cb(&numbers, read)?;
+        let mut names = names.into_iter();
+        let place = |doc| {
+            let channel: ChannelId = names.next().flatten().ok_or_else(no_channel)?;
+            Ok(Place { focus: self.focus(doc), id: MessageId(self.id(doc)), channel })
+        };
+        docs.into_iter().map(place).collect()
     }
+
+    fn channels(&self) -> tantivy::Result<&StrColumn> {
+        let open = || self.reader.fast_fields().str(CHANNEL)?.ok_or_else(no_channel);
+        self.channels.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+}
+
+/// Within a segment, channels are numbered in the order of their IDs.
+fn channel_number(channels: &StrColumn, doc: DocId) -> u64 {
+    channels.ords().first(doc).unwrap_or_default()
 }
 
 fn no_channel() -> TantivyError {

@@ -2,15 +2,17 @@
 
 use std::sync::LazyLock;
 
-use scrollback_schemas::wire::Encode;
-use scrollback_schemas::{ChannelId, MessageId, MessageState};
+use scrollback_backend::Packing;
+use scrollback_schemas::{MessageId, MessageState};
+use tantivy::columnar::Column;
 use tantivy::schema::{
-    FAST, Field, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions, Value,
+    FAST, Field, IndexRecordOption, NumericOptions, STORED, Schema, TextFieldIndexing, TextOptions,
+    Value,
 };
 use tantivy::store::{Compressor, ZstdCompressor};
-use tantivy::{DocAddress, IndexSettings, Searcher, TantivyDocument, TantivyError};
+use tantivy::{DocAddress, IndexSettings, Searcher, SegmentOrdinal, TantivyDocument, TantivyError};
 
-use crate::document::{Document, decode_state};
+use crate::document::Document;
 
 pub const ID: &str = "id";
 pub const CHANNEL: &str = "channel";
@@ -24,7 +26,7 @@ pub struct Fields {
     pub words: Field,
     pub keys: Field,
     pub stretch: Field,
-    channel: Field,
+    pub channel: Field,
     focus: Field,
     state: Field,
 }
@@ -41,11 +43,11 @@ impl Fields {
         let mut schema = Schema::builder();
         Self {
             id: schema.add_i64_field(ID, FAST),
-            channel: schema.add_text_field(CHANNEL, FAST),
+            channel: schema.add_text_field(CHANNEL, exact.clone() | FAST),
             focus: schema.add_u64_field(FOCUS, FAST),
             words: schema.add_text_field("words", positioned),
-            keys: schema.add_text_field("keys", exact.clone()),
-            stretch: schema.add_text_field("stretch", exact),
+            keys: schema.add_text_field("keys", exact),
+            stretch: schema.add_u64_field("stretch", NumericOptions::default().set_indexed()),
             state: schema.add_bytes_field("state", STORED),
             schema: schema.build(),
         }
@@ -62,23 +64,18 @@ pub fn settings() -> IndexSettings {
     }
 }
 
-/// About 17 minutes of a channel. A message is found by this term and then by its ID's column,
-/// because a term of its own would take several times the space.
-pub fn stretch(channel: &ChannelId, id: MessageId) -> String {
-    format!("{channel}\t{:06x}", stretch_number(id))
-}
-
-pub fn stretch_number(id: MessageId) -> u64 {
+/// About 17 minutes.
+pub fn stretch_of(id: MessageId) -> u64 {
     id.0.cast_unsigned() >> 42
 }
 
 pub fn to_document(state: &MessageState) -> TantivyDocument {
     let fields = &*FIELDS;
-    let mut stored = TantivyDocument::new();
+    let mut stored = TantivyDocument::with_capacity(512);
     stored.add_i64(fields.id, state.id().0);
     stored.add_text(fields.channel, &**state.channel_id());
-    stored.add_text(fields.stretch, stretch(state.channel_id(), state.id()));
-    stored.add_bytes(fields.state, &state.encode());
+    stored.add_u64(fields.stretch, stretch_of(state.id()));
+    stored.add_bytes(fields.state, &pack(state));
     let document = Document::of(state);
     // Columns are fastest when every document has a value.
     stored.add_u64(fields.focus, document.as_ref().map_or(0, Document::focus).into());
@@ -89,9 +86,41 @@ pub fn to_document(state: &MessageState) -> TantivyDocument {
     stored
 }
 
-pub fn state_at(searcher: &Searcher, address: DocAddress) -> tantivy::Result<MessageState> {
-    let stored: TantivyDocument = searcher.doc(address)?;
-    let bytes = stored.get_first(FIELDS.state).and_then(|state| state.as_bytes());
-    decode_state(bytes.unwrap_or_default())
-        .map_err(|failure| TantivyError::InternalError(failure.to_string()))
+/// Reads stored states back.
+pub struct States<'a> {
+    searcher: &'a Searcher,
+    /// Of the segment that was read last, as a column takes long to open.
+    ids: Option<(SegmentOrdinal, Column<i64>)>,
+}
+
+impl<'a> States<'a> {
+    pub fn new(searcher: &'a Searcher) -> Self {
+        Self { searcher, ids: None }
+    }
+
+    pub fn at(&mut self, address: DocAddress) -> tantivy::Result<MessageState> {
+        let DocAddress { segment_ord, doc_id } = address;
+        let ids = match self.ids.take() {
+            Some((of, ids)) if of == segment_ord => ids,
+            _ => self.searcher.segment_reader(segment_ord).fast_fields().i64(ID)?,
+        };
+        let id = self.ids.insert((segment_ord, ids)).1.first(doc_id).map(MessageId);
+        let stored: TantivyDocument = self.searcher.doc(address)?;
+        let bytes = stored.get_first(FIELDS.state).and_then(|state| state.as_bytes());
+        let state = id.zip(bytes).and_then(|(id, bytes)| unpack(id, bytes));
+        state.ok_or_else(|| TantivyError::InternalError("a document cannot be read".into()))
+    }
+}
+
+/// Without the ID, which does not compress, and has its column.
+fn pack(state: &MessageState) -> Vec<u8> {
+    let packing = Packing::of(state);
+    let mut bytes = postcard::to_extend(&packing, Vec::with_capacity(256)).expect("it is two IDs");
+    bytes.append(&mut packing.pack(state.events()));
+    bytes
+}
+
+fn unpack(id: MessageId, bytes: &[u8]) -> Option<MessageState> {
+    let (packing, events) = postcard::take_from_bytes::<Packing>(bytes).ok()?;
+    packing.unpack(id, events)
 }

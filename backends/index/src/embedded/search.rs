@@ -12,7 +12,7 @@ use tantivy::{DocAddress, DocSet, Searcher, TERMINATED, Term};
 
 use super::listed::{self, Listed};
 use super::ranking::rank;
-use super::schema::{FIELDS, state_at};
+use super::schema::{FIELDS, States};
 use crate::key::Key;
 use crate::query::Condition;
 use crate::{Hits, Query};
@@ -26,10 +26,10 @@ pub fn search(searcher: &Searcher, query: &Query) -> tantivy::Result<Hits> {
 /// Reads one document for each author: the first by none of those already found.
 pub fn authors(searcher: &Searcher, query: &Query) -> tantivy::Result<Vec<UserId>> {
     let mut conditions = query.conditions.clone();
-    let mut authors = Vec::new();
+    let (mut authors, mut states) = (Vec::new(), States::new(searcher));
     while authors.len() < query.paging.limit
         && let Some(address) = first_match(searcher, &all(&conditions))?
-        && let Some(create) = state_at(searcher, address)?.created()
+        && let Some(create) = states.at(address)?.created()
     {
         conditions.push(Condition::from(Key::author(&create.author_id)).negated_if(true));
         authors.push(create.author_id.clone());

@@ -17,6 +17,13 @@ pub struct Folded {
 }
 
 pub fn fold(text: &str) -> Vec<Folded> {
+    if text.is_ascii() {
+        let plain = text.bytes().map(|byte| byte.to_ascii_lowercase().into());
+        return plain
+            .zip(0..)
+            .map(|(char, start)| Folded { char, start, end: start + 1 })
+            .collect();
+    }
     let mut folded = Vec::with_capacity(text.len());
     let mut chars = text.char_indices().peekable();
     let mut end = 0;

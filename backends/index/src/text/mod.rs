@@ -22,7 +22,7 @@ const PAUSE: &str = "_";
 /// Calls `emit` with each token of `text` and its place there. No token holds white space.
 pub fn tokenize(text: &str, mut emit: impl FnMut(&str, Highlight)) {
     let folded = fold(text);
-    let mut token = String::new();
+    let mut token = String::with_capacity(TOKEN_CHARS);
     let mut previous = None;
     let mut at = 0;
     while let Some(first) = folded.get(at) {
@@ -74,10 +74,17 @@ enum Class {
 }
 
 impl Class {
+    #[inline]
     fn of(c: char) -> Self {
         match c {
             'a'..='z' | '0'..='9' => Self::Letter,
             ..='\x7f' => Self::Separator,
+            _ => Self::beyond_ascii(c),
+        }
+    }
+
+    fn beyond_ascii(c: char) -> Self {
+        match c {
             '\u{1f1e6}'..='\u{1f1ff}' => Self::HalfFlag,
             // The whole block, so that emoji newer than our tables count too.
             '\u{1f000}'..='\u{1faff}' => Self::Symbol,

@@ -26,7 +26,7 @@ use self::group::Groups;
 use self::recent::Recent;
 use self::source::EmbeddedSource;
 use crate::rules::{check_partition, check_readable};
-use crate::{ControlEntry, DeadLetter, Group, Log, NewRecord, Source};
+use crate::{ControlEntry, DeadLetter, Delivery, Group, Log, NewRecord, Source};
 
 pub struct EmbeddedLog {
     id: LogId,
@@ -99,7 +99,7 @@ impl Log for EmbeddedLog {
         Ok(())
     }
 
-    async fn source(&self) -> Result<Arc<dyn Source>> {
+    async fn source(&self, _: Delivery) -> Result<Arc<dyn Source>> {
         let database = Database::open(&self.path)?;
         Ok(Arc::new(EmbeddedSource { database, recent: self.recent.clone() }))
     }

@@ -13,6 +13,7 @@ use tokio::sync::Notify;
 
 use super::client::{self, Consumer, Listener, PATIENCE};
 use super::{Settings, native};
+use crate::Delivery;
 use crate::rules::gap;
 
 const PROPERTIES: &[(&str, &str)] = &[
@@ -40,14 +41,25 @@ pub struct Fetcher {
 }
 
 impl Fetcher {
-    pub fn new(settings: &Settings, namespace: &str, topic: &str, partitions: u32) -> Result<Self> {
-        // A new record ends the wait at once. But a partition that was just opened, or whose queue
-        // has room again, joins only the next request.
-        Self::waiting("25", settings, namespace, topic, partitions)
+    pub fn new(
+        settings: &Settings,
+        namespace: &str,
+        topic: &str,
+        partitions: u32,
+        delivery: Delivery,
+    ) -> Result<Self> {
+        let enough_bytes = match delivery {
+            Delivery::AtOnce => "1",
+            Delivery::InBulk => "65536",
+        };
+        // Short, because a partition that was just opened, or whose queue has room again, joins only
+        // the next request.
+        let wait = [("fetch.wait.max.ms", "25"), ("fetch.min.bytes", enough_bytes)];
+        Self::waiting(&wait, settings, namespace, topic, partitions)
     }
 
     fn waiting(
-        wait_ms: &str,
+        wait: &[(&str, &str)],
         settings: &Settings,
         namespace: &str,
         topic: &str,
@@ -56,8 +68,7 @@ impl Fetcher {
         let group = Settings::readers_group(namespace);
         let shares = PREFETCH
             .map(|(name, all, least)| (name, least.max(all / partitions.max(4)).to_string()));
-        let mut own =
-            [PROPERTIES, &[("group.id", &group), ("fetch.wait.max.ms", wait_ms)]].concat();
+        let mut own = [PROPERTIES, wait, &[("group.id", &group)]].concat();
         own.extend(shares.iter().map(|(name, share)| (*name, &share[..])));
         Ok(Self {
             consumer: client::consumer(&client::config(settings, &own))?,
@@ -107,7 +118,7 @@ impl Feed {
         topic: &str,
         offset: Offset,
     ) -> Result<Self> {
-        Fetcher::waiting("500", settings, namespace, topic, 1)?
+        Fetcher::waiting(&[("fetch.wait.max.ms", "500")], settings, namespace, topic, 1)?
             .open(Position { partition: 0, offset })
     }
 

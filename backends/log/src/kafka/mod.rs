@@ -8,6 +8,7 @@ mod feed;
 mod group;
 mod headers;
 mod inspector;
+mod lanes;
 mod native;
 mod producer;
 mod registry;
@@ -25,21 +26,22 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::future::try_join_all;
 use scrollback_backend::{Failure, LogId, Result};
-use scrollback_schemas::{Offset, Partition, Position, Timestamp, partition_of};
+use scrollback_schemas::{Offset, Partition, Position, Timestamp};
 
 use self::control::Control;
 use self::ends::Ends;
 use self::feed::{Feed, Fetcher};
 use self::group::Member;
 use self::inspector::{Alarm, Inspector, Layout};
-use self::producer::{Outgoing, Producer};
+use self::lanes::Lanes;
+use self::producer::Producer;
 use self::registry::Registry;
 pub use self::settings::Settings;
 use self::source::KafkaSource;
 pub use self::topics::TopicDefinition;
 use self::topics::{Admin, Topic};
 use crate::rules::check_partition;
-use crate::{ControlEntry, DeadLetter, Group, Log, NewRecord, Source, Trace};
+use crate::{ControlEntry, DeadLetter, Delivery, Group, Log, NewRecord, Source};
 
 /// Far more than an event's schema takes.
 const KEPT_SCHEMA_BYTES: usize = 64 << 10;
@@ -54,6 +56,7 @@ pub struct KafkaLog {
     alarm: Alarm,
     inspector: Inspector,
     producer: Arc<Producer>,
+    lanes: Lanes,
     ends: Ends,
     control: Control,
     registry: Option<Registry>,
@@ -88,6 +91,7 @@ impl KafkaLog {
             namespace: namespace.into(),
             alarm: inspector.watch(&events, &id, partitions)?,
             control: Control::new(&control, producer.clone(), control_ends, feed),
+            lanes: Lanes::start(&producer, &events, partitions),
             registry: Registry::new(settings)?,
             events,
             dead_letters,
@@ -152,14 +156,7 @@ impl Log for KafkaLog {
 
     async fn append(&self, records: Vec<NewRecord>) -> Result<Vec<Position>> {
         self.alarm.check()?;
-        let traced = Trace::current().map(|trace| headers::write(trace.headers()));
-        let outgoing = records.iter().map(|NewRecord { key, value }| {
-            let partition = partition_of(key, self.partitions).cast_signed();
-            let record = Outgoing { headers: traced.clone(), ..Outgoing::to(&self.events) };
-            record.partition(partition).key(key.as_bytes()).payload(value)
-        });
-        let outgoing = outgoing.collect();
-        self.producer.send(outgoing).await
+        self.lanes.append(records).await
     }
 
     async fn end(&self, partition: Partition) -> Result<Offset> {
@@ -187,8 +184,9 @@ impl Log for KafkaLog {
         Admin::new(&self.settings)?.trim(&self.events, position).await
     }
 
-    async fn source(&self) -> Result<Arc<dyn Source>> {
-        let fetcher = Fetcher::new(&self.settings, &self.namespace, &self.events, self.partitions)?;
+    async fn source(&self, delivery: Delivery) -> Result<Arc<dyn Source>> {
+        let Self { settings, namespace, events, partitions, .. } = self;
+        let fetcher = Fetcher::new(settings, namespace, events, *partitions, delivery)?;
         Ok(Arc::new(KafkaSource {
             fetcher,
             partitions: self.partitions,

@@ -25,7 +25,7 @@ const PROPERTIES: &[(&str, &str)] = &[
     ("partitioner", "murmur2_random"),
     ("message.timeout.ms", "4000"),
     ("request.timeout.ms", "4000"),
-    // With none, a busy node sends so many small requests that they halve its rate.
+    // With none, the first records of a group would leave alone, and the rest wait for their answer.
     ("linger.ms", "1"),
     // A reader fetches whole batches, so this also bounds its memory.
     ("batch.size", "131072"),
@@ -50,10 +50,7 @@ impl Producer {
 
     /// Returns the position after each record, once every in-sync replica has them all.
     pub async fn send(&self, records: Vec<Outgoing<'_>>) -> Result<Vec<Position>> {
-        let client = self.client()?;
-        tokio::time::timeout(PATIENCE, deliver(&client, records)).await.unwrap_or_else(|_| {
-            Err(Failure::Passing("Kafka did not confirm a write in time".into()))
-        })
+        within_patience(deliver(&self.client()?, records)).await
     }
 
     /// An idempotent producer that has lost track of its sequence refuses all further work.
@@ -65,6 +62,11 @@ impl Producer {
         }
         Ok(client.clone())
     }
+}
+
+pub async fn within_patience<T>(write: impl Future<Output = Result<T>>) -> Result<T> {
+    let late = |_| Failure::Passing("Kafka did not confirm a write in time".into());
+    tokio::time::timeout(PATIENCE, write).await.map_err(late)?
 }
 
 fn create(config: &ClientConfig) -> Result<Client> {

@@ -2,6 +2,7 @@
 
 use futures::FutureExt;
 use futures::future::join_all;
+use scrollback_log::Delivery;
 use scrollback_schemas::limits::log::EVENT_BYTES;
 use scrollback_schemas::{Position, Timestamp, partition_of};
 use scrollback_testkit::{eventually, settled};
@@ -14,7 +15,7 @@ pub async fn records_come_back_in_order_at_their_positions(log: Subject) {
     let positions = log.append(sent.clone()).await.unwrap();
     assert_eq!(positions.len(), sent.len());
 
-    let source = log.source().await.unwrap();
+    let source = log.source(Delivery::InBulk).await.unwrap();
     for partition in 0..log.partitions() {
         let belongs = |key| partition_of(key, log.partitions()) == partition;
         let expected: Vec<_> =
@@ -60,7 +61,7 @@ pub async fn a_cursor_starts_anywhere_and_again(log: Subject) {
     let all = ["a", "b", "", "d", "e"];
     append(&*log, &all[..3]).await;
     let end = append(&*log, &all[3..]).await;
-    let source = log.source().await.unwrap();
+    let source = log.source(Delivery::InBulk).await.unwrap();
     for from in [3, 0, 5, 1, 4, 2].repeat(3) {
         // One that is dropped with records unread must leave nothing behind for the next.
         source.open(at(2)).await.unwrap().ready().await.unwrap();

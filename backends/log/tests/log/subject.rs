@@ -7,7 +7,7 @@ use rdkafka::ClientConfig;
 use rdkafka::admin::{AdminClient, AdminOptions};
 use rdkafka::client::DefaultClientContext;
 use scrollback_backend::{Failure, Result};
-use scrollback_log::{Cursor, EmbeddedLog, KafkaLog, Log, NewRecord, Record, Settings};
+use scrollback_log::{Cursor, Delivery, EmbeddedLog, KafkaLog, Log, NewRecord, Record, Settings};
 use scrollback_schemas::{Offset, Position, partition_of};
 use scrollback_testkit::{PATIENCE, servers, settled, unique};
 use tempfile::TempDir;
@@ -132,7 +132,7 @@ pub fn at(offset: Offset) -> Position {
 }
 
 pub async fn cursor(log: &dyn Log, from: Position) -> Result<Box<dyn Cursor>> {
-    log.source().await?.open(from).await
+    log.source(Delivery::AtOnce).await?.open(from).await
 }
 
 pub async fn read_to(cursor: &mut dyn Cursor, end: Offset) -> Result<Vec<Record>> {

@@ -5,7 +5,7 @@ use scrollback_schemas::{MessageId, MessageState, Timestamp};
 
 use super::db::{Db, Place, concurrently};
 use super::gaps::Written;
-use super::memory::{self, Memory};
+use super::memory::Memory;
 use super::schema::GRACE;
 use super::sweep::LONG_RUN;
 use super::sweeper::Sweeper;
@@ -13,26 +13,20 @@ use super::{gaps, pins, rows};
 
 pub struct MessageWriter {
     /// Buckets known to be in the directory.
-    listed: Memory<Place, ()>,
+    listed: Memory<Place>,
 }
 
 impl MessageWriter {
     pub fn new() -> Self {
-        Self { listed: memory::new() }
+        Self { listed: Memory::new() }
     }
 
     pub async fn write(&self, db: &Db, sweeper: &Sweeper, messages: &[MessageState]) -> Result<()> {
         let bucket_of = |message: &MessageState| db.width.bucket_of(message.id());
-        let mut writes = Vec::new();
-        for messages in messages
-            .chunk_by(|a, b| a.channel_id() == b.channel_id() && bucket_of(a) == bucket_of(b))
-        {
-            let place = Place {
-                channel: messages[0].channel_id().clone(),
-                bucket: bucket_of(&messages[0]),
-            };
-            writes.push(self.write_partition(db, sweeper, place, messages));
-        }
+        let partitions = messages
+            .chunk_by(|a, b| a.channel_id() == b.channel_id() && bucket_of(a) == bucket_of(b));
+        let writes =
+            partitions.map(|messages| self.write_partition(db, sweeper, messages)).collect();
         let at_risk = gaps::at_risk(db, concurrently(writes).await?).await?;
         let reopenings = at_risk.iter().map(|written| reopen(db, sweeper, written));
         concurrently(reopenings.collect()).await.map(drop)
@@ -42,12 +36,13 @@ impl MessageWriter {
         &self,
         db: &Db,
         sweeper: &Sweeper,
-        place: Place,
         messages: &[MessageState],
     ) -> Result<Written> {
-        if self.listed.get(&place).is_none() {
+        let (channel, id) = (messages[0].channel_id().clone(), messages[0].id());
+        let place = Place { channel, bucket: db.width.bucket_of(id) };
+        if !self.listed.holds(&place) {
             db.execute(&db.statements.put_bucket, (&*place.channel, place.bucket)).await?;
-            self.listed.insert(place.clone(), ());
+            self.listed.insert(place.clone());
         }
         let long_deleted = long_deleted(db, &place, messages).await?;
         let (mut cells, mut pointers) = (Vec::with_capacity(messages.len()), Vec::new());

@@ -61,10 +61,10 @@ impl CqlStore {
 #[async_trait]
 impl Store for CqlStore {
     async fn write(&self, writes: &Writes, checkpoint: &Checkpoint) -> Result<()> {
-        let Engine { db, messages, profiles, sweeper, .. } = &*self.startup.engine().await?;
+        let Engine { db, messages, sweeper, .. } = &*self.startup.engine().await?;
         futures::try_join!(
             messages.write(db, sweeper, &writes.messages),
-            profiles.write(db, &writes.profiles)
+            profiles::write(db, &writes.profiles)
         )?;
         // With the offset as its timestamp, an older checkpoint loses.
         let offset = checkpoint.offset as i64;

@@ -9,43 +9,24 @@ use scrollback_schemas::{Profile, ProfileEvent, Ranked, Subject, TextId};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::db::{Db, Mutation, concurrently, cql_limit};
-use super::memory::{self, Memory};
 use crate::{Listing, stored};
 
-pub struct ProfileWriter {
-    /// Every batch of sends says again where its channels belong, which is seldom news.
-    written: Memory<(Subject, TextId, &'static str), Arc<ProfileEvent>>,
-}
-
-impl ProfileWriter {
-    pub fn new() -> Self {
-        Self { written: memory::new() }
+pub async fn write(db: &Db, events: &[Arc<ProfileEvent>]) -> Result<()> {
+    let mut profiles = BTreeMap::<_, Profile>::new();
+    for event in events {
+        profiles.entry((event.subject, &event.id)).or_default().apply(event);
     }
-
-    pub async fn write(&self, db: &Db, events: &[Arc<ProfileEvent>]) -> Result<()> {
-        let key = |event: &ProfileEvent| (event.subject, event.id.clone(), event.fact.slot());
-        let mut profiles = BTreeMap::<_, Profile>::new();
-        let mut entries = HashSet::new();
-        for event in events {
-            let known = self.written.get(&key(event));
-            if known.is_none_or(|known| known.fact != event.fact || event.outranks(&known)) {
-                profiles.entry((event.subject, &event.id)).or_default().apply(event);
-                entries.extend(Listing::entries_of(event));
-            }
-        }
-        let facts = || profiles.values().flat_map(Profile::events);
-        let fact_writes: Vec<_> = facts().map(|event| write_fact(db, event)).collect();
-        let mut partitions = HashMap::<_, Vec<_>>::new();
-        for (listing, entry) in &entries {
-            let (listing, shard, entry) = entry_key(listing, entry);
-            let put = Mutation::new(&db.statements.put_entry, 0, (listing.clone(), shard, entry));
-            partitions.entry((listing, shard)).or_default().push(put);
-        }
-        let entry_writes: Vec<_> = partitions.into_values().map(|puts| db.apply(puts)).collect();
-        futures::try_join!(concurrently(fact_writes), concurrently(entry_writes))?;
-        facts().for_each(|event| self.written.insert(key(event), event.clone()));
-        Ok(())
+    let facts = profiles.values().flat_map(Profile::events).map(|event| write_fact(db, event));
+    let entries: HashSet<_> = events.iter().flat_map(|event| Listing::entries_of(event)).collect();
+    let mut partitions = HashMap::<_, Vec<_>>::new();
+    for (listing, entry) in &entries {
+        let (listing, shard, entry) = entry_key(listing, entry);
+        let put = Mutation::new(&db.statements.put_entry, 0, (listing.clone(), shard, entry));
+        partitions.entry((listing, shard)).or_default().push(put);
     }
+    let fact_writes = facts.collect();
+    let entry_writes = partitions.into_values().map(|puts| db.apply(puts)).collect();
+    futures::try_join!(concurrently(fact_writes), concurrently(entry_writes)).map(drop)
 }
 
 async fn write_fact(db: &Db, event: &ProfileEvent) -> Result<()> {

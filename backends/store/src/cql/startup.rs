@@ -10,7 +10,6 @@ use super::Settings;
 use super::connect::{REQUEST_TIMEOUT, connect, passing};
 use super::db::Db;
 use super::messages::MessageWriter;
-use super::profiles::ProfileWriter;
 use super::schema::{Keyspace, Server};
 use super::statements::Statements;
 use super::sweeper::Sweeper;
@@ -21,7 +20,6 @@ pub struct Engine {
     pub db: Db,
     pub server: Server,
     pub messages: MessageWriter,
-    pub profiles: ProfileWriter,
     pub sweeper: Sweeper,
 }
 
@@ -44,7 +42,6 @@ impl Target {
             db: Db::new(session, statements, width),
             server,
             messages: MessageWriter::new(),
-            profiles: ProfileWriter::new(),
             sweeper: Sweeper::new(width),
         }))
     }

@@ -47,7 +47,7 @@ fn messages(db: &Connection, range: &DumpRange, limit: usize) -> Result<DumpPage
             Err(passing @ Failure::Passing(_)) => return Err(passing),
             message => message.ok(),
         };
-        page.add_message(&channel.id, id, message);
+        page.add_message(&channel.packing.channel, id, message);
     }
     Ok(page)
 }

@@ -87,10 +87,11 @@ impl File {
     fn prepare(&self) -> Result<(Connection, u32)> {
         let mut connection = sqlite::open(&self.0, Durability::Eventual)?;
         connection.set_prepared_statement_cache_capacity(32);
+        // The log's flush waits behind a checkpoint's, so those are small and frequent.
         connection.execute_batch(
             "PRAGMA secure_delete = ON;
              PRAGMA cache_size = -65536;
-             PRAGMA wal_autocheckpoint = 8000;",
+             PRAGMA wal_autocheckpoint = 250;",
         )?;
         let transaction = connection.transaction()?;
         let mut format = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;

@@ -53,7 +53,10 @@ impl EmbeddedStore {
         query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         queries.inc();
-        let outcome = self.readers.run_brief(|db| on_one_snapshot(db, query)).await;
+        self.advised(self.readers.run_brief(|db| on_one_snapshot(db, query)).await)
+    }
+
+    fn advised<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome.map_err(|failure| self.file.advise(failure))
     }
 }
@@ -80,7 +83,7 @@ impl Store for EmbeddedStore {
             transaction.commit()?;
             file.bound_journal(db)
         };
-        self.writer.run(job).await.map_err(|failure| self.file.advise(failure))
+        self.advised(self.writer.run(job).await)
     }
 
     async fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
@@ -135,7 +138,7 @@ impl Store for EmbeddedStore {
     async fn unlist(&self, listing: &Listing, entry: &TextId) -> Result<()> {
         let (listing, entry) = (listing.clone(), entry.clone());
         let job = move |db: &mut Connection| write::unlist(db, &listing, &entry);
-        self.writer.run(job).await.map_err(|failure| self.file.advise(failure))
+        self.advised(self.writer.run(job).await)
     }
 
     async fn ranges(&self, parts: usize) -> Result<Vec<DumpRange>> {
@@ -146,8 +149,7 @@ impl Store for EmbeddedStore {
         let range = range.clone();
         metrics::READS.inc();
         let page = move |db: &Connection| dump::page(db, &range, rows.max(1));
-        let outcome = self.readers.run(|db| on_one_snapshot(db, page)).await;
-        outcome.map_err(|failure| self.file.advise(failure))
+        self.advised(self.readers.run(|db| on_one_snapshot(db, page)).await)
     }
 
     async fn health(&self) -> Result<String> {

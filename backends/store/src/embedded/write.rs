@@ -29,7 +29,7 @@ fn write_messages(db: &Connection, messages: &[MessageState]) -> Result<()> {
         for message in messages {
             // Most writes are a create and nothing else, and need no merging.
             let is_plain = message.is_visible() && message.changes().is_empty();
-            let row = || (channel.number, message.id().0, channel.pack(message.head()));
+            let row = || (channel.number, message.id().0, channel.packing.pack(message.head()));
             if !is_plain || insert.execute(row())? == 0 {
                 merge(db, &channel, message)?;
             }
@@ -58,16 +58,16 @@ fn merge(db: &Connection, channel: &Channel, incoming: &MessageState) -> Result<
     if merged.is_deleted() {
         run(db, "DELETE FROM messages WHERE channel = ? AND id = ?", key)?;
         run(db, "DELETE FROM revisions WHERE channel = ? AND id = ?", key)?;
-        return put("REPLACE INTO deleted VALUES (?, ?, ?)", channel.pack(merged.events()));
+        return put("REPLACE INTO deleted VALUES (?, ?, ?)", channel.packing.pack(merged.events()));
     }
     let mut current = merged.clone();
     current.drop_revisions();
     for (slot, edit) in merged.changes() {
         if !current.changes().contains_key(slot) {
-            put("INSERT OR IGNORE INTO revisions VALUES (?, ?, ?)", channel.pack([edit]))?;
+            put("INSERT OR IGNORE INTO revisions VALUES (?, ?, ?)", channel.packing.pack([edit]))?;
         }
     }
-    put("REPLACE INTO messages VALUES (?, ?, ?)", channel.pack(current.events()))
+    put("REPLACE INTO messages VALUES (?, ?, ?)", channel.packing.pack(current.events()))
 }
 
 fn write_fact(db: &Connection, event: &ProfileEvent) -> Result<()> {
