@@ -51,7 +51,7 @@ impl Admin {
         for (number, record) in numbers.into_iter().zip(records) {
             let refusal = match decoder.decode(record) {
                 Ok(Entry { record, event }) => {
-                    events.push(NewRecord { key: event.key().into(), value: record.value.into() });
+                    events.push(NewRecord::new(event.key().into(), record.value.into()));
                     None
                 }
                 Err((_, invalid)) => Some(invalid.to_string()),

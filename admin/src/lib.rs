@@ -45,7 +45,7 @@ pub struct Admin {
 
 /// For events that the log has accepted once already.
 async fn append(log: &dyn Log, events: &[Event]) -> Result<()> {
-    let record = |event: &Event| NewRecord { key: event.key().into(), value: event.encode() };
+    let record = |event: &Event| NewRecord::new(event.key().into(), event.encode());
     log.append(events.iter().map(record).collect()).await.map(drop)
 }
 

@@ -73,7 +73,7 @@ impl Ingest {
     /// Returns once the events are durable.
     pub(crate) async fn append(&self, events: &[Event]) -> Result<Vec<Position>, ApiError> {
         let records =
-            events.iter().map(record).collect::<Result<_, _>>().map_err(
+            events.iter().cloned().map(NewRecord::checked).collect::<Result<_, _>>().map_err(
                 |invalid| match invalid {
                     Invalid::Field { field, problem } => ApiError::invalid(field, problem),
                     other => ApiError::new(Code::TOO_LARGE, format!("The message is {other}")),
@@ -91,10 +91,6 @@ impl Ingest {
         }
         Ok(self.log.append(records).await?)
     }
-}
-
-pub(crate) fn record(event: &Event) -> Result<NewRecord, Invalid> {
-    Ok(NewRecord { key: event.key().into(), value: event.to_record()? })
 }
 
 /// For a decision that rests on something being absent, which a stale view cannot vouch for.

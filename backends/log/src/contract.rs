@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use scrollback_backend::{LogId, Result};
-use scrollback_schemas::{Event, Offset, Partition, Position, Timestamp};
+use scrollback_schemas::{Event, Invalid, Offset, Partition, Position, Timestamp};
 use tokio::sync::watch;
 
 use crate::Trace;
@@ -121,6 +121,20 @@ pub trait Group: Send + Sync {
 pub struct NewRecord {
     pub key: String,
     pub value: Vec<u8>,
+    /// What `value` holds, if that is known to be valid. It spares the embedded log a decoding.
+    pub(crate) event: Option<Event>,
+}
+
+impl NewRecord {
+    /// Any bytes.
+    pub fn new(key: String, value: Vec<u8>) -> Self {
+        Self { key, value, event: None }
+    }
+
+    /// An event, unless consumers would refuse it.
+    pub fn checked(event: Event) -> Result<Self, Invalid> {
+        Ok(Self { key: event.key().into(), value: event.to_record()?, event: Some(event) })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

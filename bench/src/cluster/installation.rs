@@ -126,5 +126,5 @@ fn record(Message { id, channel, text }: Message) -> NewRecord {
         actor_id: Some(author.clone()),
         change: Change::Create(Create::text(author, text.content.clone())),
     };
-    NewRecord { key: event.channel_id.to_string(), value: event.encode() }
+    NewRecord::new(event.channel_id.to_string(), event.encode())
 }

@@ -8,7 +8,7 @@ use scrollback_schemas::Position;
 async fn a_batch_that_is_tried_again_buries_nothing_twice() {
     let folder = tempfile::tempdir().unwrap();
     let log = Arc::new(EmbeddedLog::open(folder.path()).unwrap());
-    log.append(vec![NewRecord { key: "c".into(), value: b"garbage".into() }]).await.unwrap();
+    log.append(vec![NewRecord::new("c".into(), b"garbage".into())]).await.unwrap();
     let (source, start) =
         (log.source(Delivery::AtOnce).await.unwrap(), Position { partition: 0, offset: 0 });
     let mut feed = Feed::open(log.clone(), &*source, start).await.unwrap();

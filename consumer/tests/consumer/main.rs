@@ -69,7 +69,7 @@ impl Fixture {
 
     async fn append(&self, id: i64, content: &str) {
         let value = Story::new("c", None, MessageId(id)).create("ann", content).encode();
-        self.log.append(vec![NewRecord { key: "c".into(), value }]).await.unwrap();
+        self.log.append(vec![NewRecord::new("c".into(), value)]).await.unwrap();
     }
 
     fn run(&self, stop: &CancellationToken) -> JoinHandle<Result<()>> {
@@ -120,15 +120,11 @@ async fn a_checkpoint_beyond_the_log_is_fatal() {
 #[tokio::test]
 async fn a_backlog_comes_in_bounded_batches_past_garbage() {
     let fixture = Fixture::new(Vec::new());
-    fixture
-        .log
-        .append(vec![NewRecord { key: "c".into(), value: b"garbage".into() }])
-        .await
-        .unwrap();
-    for id in 0..100 {
+    fixture.log.append(vec![NewRecord::new("c".into(), b"garbage".into())]).await.unwrap();
+    for id in 0..300 {
         fixture.append(id, &"x".repeat(60_000)).await;
     }
     let _running = fixture.run(&CancellationToken::new());
-    fixture.applies(&Vec::from_iter(0..100)).await;
-    assert!((2..50).contains(&fixture.recorder.0.lock().unwrap().largest_batch));
+    fixture.applies(&Vec::from_iter(0..300)).await;
+    assert!((2..150).contains(&fixture.recorder.0.lock().unwrap().largest_batch));
 }

@@ -13,8 +13,6 @@ use scrollback_schemas::{
     Change, Emoji, Event, Invalid, MessageEvent, MessageState, Slot, Timestamp, UserId,
 };
 
-use crate::ingest::record;
-
 /// A message's state, and the events that the log lacks for it.
 pub struct Story {
     state: MessageState,
@@ -88,8 +86,8 @@ impl Story {
     pub fn finish(self, records: &mut Vec<NewRecord>) -> Result<MessageState, Invalid> {
         let before = records.len();
         for event in self.news {
-            let record =
-                record(&Event::Message(event)).inspect_err(|_| records.truncate(before))?;
+            let record = NewRecord::checked(Event::Message(event))
+                .inspect_err(|_| records.truncate(before))?;
             records.push(record);
         }
         Ok(self.state)

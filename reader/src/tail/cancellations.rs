@@ -60,10 +60,8 @@ impl Cancellations {
     }
 
     fn oldest_records(&self) -> Vec<NewRecord> {
-        let record = |delete: &MessageEvent| NewRecord {
-            key: delete.channel_id.to_string(),
-            value: delete.encode(),
-        };
+        let record =
+            |delete: &MessageEvent| NewRecord::new(delete.channel_id.to_string(), delete.encode());
         self.0.borrow().iter().take(APPENDED_AT_ONCE).map(|(_, delete)| record(delete)).collect()
     }
 }

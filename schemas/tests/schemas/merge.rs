@@ -51,6 +51,17 @@ proptest! {
     }
 
     #[test]
+    fn a_message_writes_the_json_that_serde_does(seed: u64, count in 1..16_usize, is_hit: bool) {
+        let mut events = random_events(seed, count).0;
+        events.retain(|event| event.change != Change::Delete);
+        events.push(story().create("ann", "\"<@bob>\" \u{1}\n🎉"));
+        let highlights = is_hit.then(|| vec![Highlight { start: 1, end: 7 }]);
+        let (message, mut json) = (Message { highlights, ..state(&events).message().unwrap() }, Vec::new());
+        message.write_json(&mut json);
+        prop_assert_eq!(String::from_utf8(json).unwrap(), serde_json::to_string(&message).unwrap());
+    }
+
+    #[test]
     fn revisions_are_not_needed_to_show_a_message(seed: u64, count in 1..16_usize) {
         let whole = state(&random_events(seed, count).0);
         let mut current = whole.clone();

@@ -61,7 +61,7 @@ async fn sasl_client_certificates_and_least_grants() {
     );
 
     let connect = async |settings: &Settings| KafkaLog::connect(settings, &namespace).await;
-    let garbage = || vec![NewRecord { key: "c".into(), value: b"garbage".into() }];
+    let garbage = || vec![NewRecord::new("c".into(), b"garbage".into())];
     let as_api = connect(&by_password("api", "SCRAM-SHA-256")).await.unwrap();
     as_api.append(garbage()).await.unwrap();
     api.say("c", "hello").await;

@@ -21,7 +21,7 @@ async fn serving(installation: &Installation, values: impl Fn() -> Vec<Vec<u8>>)
             Box::new(EmbeddedLog::open(&installation.data_dir().join("log")).unwrap())
         }
     };
-    let records = values().into_iter().map(|value| NewRecord { key: "c".into(), value });
+    let records = values().into_iter().map(|value| NewRecord::new("c".into(), value));
     log.append(records.collect()).await.unwrap();
     drop(log);
     let server = installation.start_all().await;

@@ -14,7 +14,7 @@ fn create(sequence: u16, text: &str, nonce: &str) -> NewRecord {
     let id = MessageId::new(Timestamp::now(), workers::PRODUCERS.start, sequence);
     let create = Create::text("ann".parse().unwrap(), text.into());
     let create = Change::Create(Create { nonce: nonce.parse().ok(), ..create });
-    NewRecord { key: "c".into(), value: Story::new("c", None, id).event(0, create).encode() }
+    NewRecord::new("c".into(), Story::new("c", None, id).event(0, create).encode())
 }
 
 async fn tail_bytes(node: &Api, what: &str, holds: impl Fn(f64) -> bool) -> f64 {

@@ -1,8 +1,11 @@
 //! Sources without Snowflakes.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use flate2::write::GzEncoder;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 use scrollback_schemas::Timestamp;
 use scrollback_testkit::{eventually, unique};
 use serde_json::json;
@@ -14,6 +17,7 @@ in_both_modes!(
     old_gzipped_history_is_searchable_on_return,
     equal_times_keep_their_order_and_twins_stay_two,
     overlapping_exports_give_each_message_once,
+    batches_in_any_order_give_each_message_once,
     a_deleted_message_is_not_revived,
     bad_lines_are_named_and_the_rest_go_in,
     a_dry_run_changes_nothing,
@@ -68,6 +72,24 @@ async fn overlapping_exports_give_each_message_once(api: &Api) {
     let later = api.import(at_noon(&channel, &["b", "c", "c", "d"]), &[]).await.json();
     assert_eq!(counts(&later), [2, 0, 2]);
     assert_eq!(contents(api, &channel).await, ["a", "b", "c", "c", "d"]);
+}
+
+/// Each batch lies before, after, between or over the earlier ones.
+async fn batches_in_any_order_give_each_message_once(api: &Api) {
+    let (channel, mut random) = (unique("c"), StdRng::seed_from_u64(9));
+    let mut imported = BTreeSet::new();
+    for _ in 0..80 {
+        let first = random.random_range(0..150);
+        let seconds = first..first + random.random_range(1..4);
+        let messages = Vec::from_iter(seconds.clone().map(|second| {
+            let time = Timestamp(1_600_000_000_000 + second * 1000);
+            json!({"channel_id": channel, "author_id": "ann", "timestamp": time, "content": second.to_string()})
+        }));
+        let new = seconds.filter(|second| imported.insert(*second)).count() as u64;
+        let outcome = api.post("/admin/import", json!({"messages": messages})).await.ok();
+        assert_eq!(counts(&outcome), [new, 0, messages.len() as u64 - new]);
+    }
+    assert_eq!(contents(api, &channel).await, Vec::from_iter(imported.iter().map(i64::to_string)));
 }
 
 async fn a_deleted_message_is_not_revived(api: &Api) {

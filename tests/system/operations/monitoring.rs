@@ -64,7 +64,7 @@ async fn prometheus_answers_every_panel_and_alert() {
             expect_data(&prometheus, selector, &[], &node).await;
         }
     }
-    let garbage = NewRecord { key: "c".into(), value: b"garbage".into() };
+    let garbage = NewRecord::new("c".into(), b"garbage".into());
     let log = installation.kafka().await;
     settled(|| log.append(vec![garbage.clone()])).await.unwrap();
     let alarm = r#"ALERTS{alertname="ScrollbackDeadLetters", alertstate="firing"}"#;

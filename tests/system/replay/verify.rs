@@ -31,7 +31,7 @@ async fn a_damaged_row_a_damaged_document_and_a_clash_are_named(installation: In
     drop(index);
     let twice = Story::new("west", None, id_at("2020-01-01T00:00:00Z"));
     let creates = ["one", "two", "two"].map(|text| twice.create("ann", text));
-    let record = |create: Arc<_>| NewRecord { key: "west".into(), value: Encode::encode(&*create) };
+    let record = |create: Arc<_>| NewRecord::new("west".into(), Encode::encode(&*create));
     behind.log().await.append(creates.map(record).into()).await.unwrap();
 
     let server = installation.start_all().await;

@@ -24,7 +24,7 @@ use super::{Options, json};
 const REQUIRED: [Field; 4] = [Field::ChannelId, Field::AuthorId, Field::Timestamp, Field::Content];
 /// A Snowflake tells its message's time, give or take a time zone that the file leaves out.
 const WIDEST_ZONE: Duration = Duration::from_secs(15 * 60 * 60);
-const REMEMBERED_CHANNELS: usize = 20_000;
+const REMEMBERED_CHANNELS: usize = 200_000;
 /// Of the rows that wait for a date that shows whether day or month comes first.
 const WAITING_BYTES: usize = 32 << 20;
 
@@ -257,7 +257,7 @@ impl<'a> Table<'a> {
         if self.declared.len() == REMEMBERED_CHANNELS {
             self.declared.clear();
         }
-        if key.len() < 1024 {
+        if key.len() < 256 {
             self.declared.insert(key, (id.clone(), guild_id.clone()));
         }
         Ok((id, guild_id))

@@ -28,7 +28,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 struct Append {
     packed: Vec<u8>,
-    count: u64,
+    /// One for each record.
+    events: Vec<Option<Event>>,
     trace: Option<Trace>,
     first_offset: oneshot::Sender<Result<Offset>>,
 }
@@ -52,11 +53,11 @@ impl Appender {
     }
 
     /// Returns the offset of the first record.
-    pub async fn append(&self, records: &[NewRecord]) -> Result<Offset> {
+    pub async fn append(&self, records: Vec<NewRecord>) -> Result<Offset> {
         let (first_offset, answer) = oneshot::channel();
-        let count = records.len() as u64;
-        let append =
-            Append { packed: commits::pack(records), count, trace: Trace::current(), first_offset };
+        let packed = commits::pack(&records);
+        let events = records.into_iter().map(|record| record.event).collect();
+        let append = Append { packed, events, trace: Trace::current(), first_offset };
         let written = async {
             self.queue.send(append).await.ok()?;
             answer.await.ok()
@@ -95,12 +96,12 @@ impl Writer {
             }
 
             let (mut offset, members) = (self.tip.next, group.len() as u32);
-            let outcome = self.commit(&group);
+            let outcome = self.commit(&mut group);
             *self.trouble.lock() = outcome.clone().err();
             for append in group {
                 // A caller that has hung up needs no answer.
                 let _ = append.first_offset.send(outcome.clone().map(|()| offset));
-                offset += append.count;
+                offset += append.events.len() as u64;
             }
             if members >= *CROWD.start() && bytes < COMMIT_BYTES {
                 thread::sleep(GATHERING * members.min(*CROWD.end()));
@@ -108,11 +109,12 @@ impl Writer {
         }
     }
 
-    fn commit(&mut self, group: &[Append]) -> Result<()> {
+    fn commit(&mut self, group: &mut [Append]) -> Result<()> {
         let packs: Vec<&[u8]> = group.iter().map(|append| &append.packed[..]).collect();
         let packed = Bytes::from(packs.concat());
         let tip = Tip {
-            next: self.tip.next + group.iter().map(|append| append.count).sum::<u64>(),
+            next: self.tip.next
+                + group.iter().map(|append| append.events.len() as u64).sum::<u64>(),
             appended_at: Timestamp::now().max(self.tip.appended_at),
         };
         let frame = self
@@ -122,11 +124,13 @@ impl Writer {
         commits::insert(&self.database.lock(), tip, &frame)?;
         self.tip = tip;
         let mut records = commits::unpack(&packed, tip).expect("these were packed a moment ago");
-        let traces =
-            group.iter().flat_map(|append| (0..append.count).map(|_| append.trace.clone()));
-        for (record, trace) in records.iter_mut().zip(traces) {
-            record.trace = trace;
-            record.event = Event::from_record(&record.value, record.appended_at).ok();
+        let mut unfilled = records.iter_mut();
+        for Append { events, trace, .. } in group {
+            for (event, record) in events.iter_mut().zip(&mut unfilled) {
+                let decoded = || Event::from_record(&record.value, record.appended_at).ok();
+                record.event = event.take().or_else(decoded);
+                record.trace = trace.clone();
+            }
         }
         self.recent.publish(records);
         Ok(())

@@ -72,8 +72,8 @@ impl Log for EmbeddedLog {
         if records.is_empty() {
             return Ok(Vec::new());
         }
-        let first = self.appender.append(&records).await?;
-        let after = (first + 1..).take(records.len());
+        let count = records.len();
+        let after = (self.appender.append(records).await? + 1..).take(count);
         Ok(after.map(|offset| Position { partition: 0, offset }).collect())
     }
 

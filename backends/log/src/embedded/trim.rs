@@ -61,5 +61,5 @@ fn commit_reaching(db: &Connection, offset: Offset) -> Result<Option<(Tip, Vec<R
 }
 
 fn as_new(record: &Record) -> NewRecord {
-    NewRecord { key: String::from_utf8_lossy(&record.key).into(), value: record.value.to_vec() }
+    NewRecord::new(String::from_utf8_lossy(&record.key).into(), record.value.to_vec())
 }

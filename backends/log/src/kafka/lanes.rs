@@ -81,7 +81,7 @@ impl Lane {
 
     async fn send(&self, Append { records, trace, answer }: Append) {
         let headers = trace.map(|trace| headers::write(trace.headers()));
-        let outgoing = records.iter().map(|NewRecord { key, value }| {
+        let outgoing = records.iter().map(|NewRecord { key, value, .. }| {
             let record = Outgoing { headers: headers.clone(), ..Outgoing::to(&self.topic) };
             record.partition(self.partition.cast_signed()).key(key.as_bytes()).payload(value)
         });

@@ -112,7 +112,7 @@ impl Drop for Namespace {
 }
 
 pub fn record(key: &str, value: impl Into<Vec<u8>>) -> NewRecord {
-    NewRecord { key: key.into(), value: value.into() }
+    NewRecord::new(key.into(), value.into())
 }
 
 /// A key that belongs to partition 0.
