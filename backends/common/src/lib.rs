@@ -1,5 +1,5 @@
-//! What the four back ends have in common: how they fail, and how they remember their place in the
-//! log. Depends only on `schemas`.
+//! What the four back ends have in common: how they fail, how they remember their place in the log,
+//! and how the embedded ones keep their files. Depends only on `schemas`.
 
 mod checkpoint;
 mod failure;

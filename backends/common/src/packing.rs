@@ -15,8 +15,8 @@ pub struct Packing {
     pub guild: Option<GuildId>,
 }
 
-/// Files hold these end to end, in postcard's encoding, so a new field here or in [`Change`] makes
-/// a new format.
+/// Files hold these end to end, in postcard's encoding, so a new field here or in [`Change`] raises
+/// the `FORMAT` of the embedded store and of the embedded index.
 #[derive(Serialize, Deserialize)]
 struct Packed<'a> {
     /// Given only when it is not the channel's.

@@ -10,15 +10,17 @@ use serde::{Deserialize, Serialize};
 use tantivy::collector::DocSetCollector;
 use tantivy::directory::error::OpenReadError;
 use tantivy::index::SegmentComponent;
-use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, UserOperation};
+use tantivy::indexer::{IndexWriterOptions, UserOperation};
 use tantivy::{Index, IndexReader, IndexWriter, ReloadPolicy, Searcher, TantivyError};
 
 use super::batch::{Batch, Checkpoints, address};
 use super::by_id::by_id;
+use super::merging::Merging;
 use super::schema::{self, FIELDS, States, to_document};
 use crate::document::updated;
 
-/// Raised with any change to the schema, the tokens or the keys. Another format is refilled.
+/// Raised by a release that changes the schema, the tokens, the keys or the packing of events.
+/// Another format is refilled.
 const FORMAT: u32 = 1;
 /// Every commit clears and walks a table that is sized by this.
 const WRITER_MEMORY: usize = 24 << 20;
@@ -111,13 +113,7 @@ impl Folder {
         let options = IndexWriterOptions::builder().memory_budget_per_thread(WRITER_MEMORY);
         let options = options.num_worker_threads(1).num_merge_threads(2).build();
         let writer = self.index.writer_with_options(options).map_err(passing)?;
-        let mut merging = LogMergePolicy::default();
-        // Or every few small commits would rewrite a segment of 10,000 documents.
-        merging.set_min_layer_size(200);
-        // A merge takes memory for each of its documents.
-        merging.set_max_docs_before_merge(1_000_000);
-        merging.set_del_docs_ratio_before_merge(0.2);
-        writer.set_merge_policy(Box::new(merging));
+        writer.set_merge_policy(Box::new(Merging));
         self.reader.reload().map_err(passing)?;
         writer.garbage_collect_files().wait().map_err(passing)?;
         Ok(writer)

@@ -8,6 +8,7 @@ mod by_id;
 mod dump;
 mod folder;
 mod listed;
+mod merging;
 mod ranking;
 mod schema;
 mod search;

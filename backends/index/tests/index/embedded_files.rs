@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use scrollback_backend::Failure;
 use scrollback_index::{EmbeddedIndex, Generation, Index, Scope};
 use scrollback_schemas::MessageState;
+use scrollback_testkit::eventually;
 use tempfile::TempDir;
 
 use crate::subject::{GENERATION, Subject, checkpoint, q, story};
@@ -98,4 +99,19 @@ async fn a_failed_commit_passes_and_loses_no_partitions_writes() {
     fs::remove_dir(&list).unwrap();
     subject.index.save(&checkpoint(0, 2)).await.unwrap();
     assert_eq!(subject.find("kept").await, [2, 3]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_segment_is_written_anew_once_a_fifth_of_it_is_deleted() {
+    let dir = TempDir::new().unwrap();
+    let subject = open(&dir);
+    subject.add((0..100).map(|id| story(id).create("u1", "kept"))).await;
+    let texts = file(&dir, ".store");
+    subject.add((0..21).map(|id| story(id).delete(1))).await;
+    eventually("the old segment to go", async || {
+        subject.index.save(&checkpoint(0, 1)).await.unwrap();
+        if texts.exists() { Err("it is there") } else { Ok(()) }
+    })
+    .await;
+    assert_eq!(subject.find("kept").await, Vec::from_iter(21..100));
 }
