@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use parking_lot::Mutex;
 use scrollback_schemas::limits::api::NONCE_WINDOW;
 use scrollback_schemas::{Change, ChannelId, MessageEvent, MessageId, Nonce, Timestamp, UserId};
@@ -106,10 +106,11 @@ impl Nonces {
         }
     }
 
+    /// Makes a new one. The holes that removals leave would make a table double, though it is no fuller.
     fn sweep_table(&self, table: &mut HashMap<NonceKey, Uses>) {
         let (before, now) = (table.len(), Timestamp::now());
-        table.retain(|_, uses| now.since(uses.latest()) < REMEMBERED_FOR);
-        table.shrink_to(table.len() + table.len() / 8);
+        let old = std::mem::replace(table, HashMap::with_capacity(before));
+        table.extend(old.into_iter().filter(|(_, uses)| now.since(uses.latest()) < REMEMBERED_FOR));
         self.count.fetch_sub(before - table.len(), Relaxed);
     }
 }
