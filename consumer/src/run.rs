@@ -18,7 +18,7 @@ use crate::metrics::Meters;
 use crate::{Entry, Feed, Projection, traces};
 
 const BATCHES_AT_ONCE: usize = 8;
-/// Of those together. It bounds a consumer's memory however many partitions it holds.
+/// Shared by the batches under way. It bounds a consumer's memory however many partitions it holds.
 const BYTES_AT_ONCE: usize = 16 << 20;
 /// A batch this large that has waited shows that more is waiting.
 const BACKLOG_BYTES: usize = 256 << 10;

@@ -47,7 +47,10 @@ impl Writer {
             }
         }
         let mut stored = self.homes.lock();
-        let is_news = |home: &ProfileEvent| stored.get(&home.id) <= Some(&home.precedence());
+        // Only the store can settle a tie.
+        let is_news = |home: &ProfileEvent| {
+            stored.get(&home.id).is_none_or(|known| *known <= home.precedence())
+        };
         best.into_values().filter(is_news).map(Arc::new).collect()
     }
 }

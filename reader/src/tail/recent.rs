@@ -158,6 +158,7 @@ impl Recent {
                 break;
             }
         }
+        // After a stop at the limit, the rest of the range lacks its news.
         if visible == walk.limit || segment.items().len() > walk.limit {
             segment.to_mut().shorten(walk.direction, walk.limit);
         }

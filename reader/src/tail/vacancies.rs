@@ -16,7 +16,7 @@ impl Vacancies {
         Self(LruCache::sparse(CAPACITY))
     }
 
-    pub fn cover(&mut self, channel: &ChannelId, ids: &RangeInclusive<MessageId>) -> bool {
+    pub fn covers(&mut self, channel: &ChannelId, ids: &RangeInclusive<MessageId>) -> bool {
         self.0
             .get(channel)
             .is_some_and(|span| span.contains(ids.start()) && span.contains(ids.end()))
@@ -27,7 +27,7 @@ impl Vacancies {
         self.0.put(channel.clone(), span);
     }
 
-    /// Keeps the newer side, since most sources go from old to new.
+    /// Keeps the newer side, which may be empty, since most sources go from old to new.
     pub fn apply(&mut self, event: &MessageEvent) {
         let (channel, id) = (&event.channel_id, event.message_id);
         let Some(span) = self.0.peek_mut(channel).filter(|span| span.contains(&id)) else { return };

@@ -30,14 +30,14 @@ impl View {
         .await
     }
 
-    /// Whether no ID in `range` was created or deleted. Asking about later ranges is then free.
+    /// Whether no ID in `range` was created or deleted. The vacant span that this finds is kept.
     pub async fn is_vacant(
         &self,
         channel: &ChannelId,
         range: RangeInclusive<MessageId>,
     ) -> Result<bool> {
         self.catch_up(channel).await;
-        if self.reader.tail.lock().vacancies.cover(channel, &range) {
+        if self.reader.tail.lock().vacancies.covers(channel, &range) {
             return Ok(true);
         }
         let onwards = *range.start()..=MessageId::MAX;

@@ -27,12 +27,15 @@ const PROPERTIES: &[(&str, &str)] = &[
     ("fetch.max.bytes", "4194304"),
 ];
 
+/// Of one partition. A fetch that waited for more would be slowed when only that one has a backlog.
+const LEAST_FETCHED: u32 = 16 << 10;
+
 /// What is fetched ahead for all partitions together, and the least for one. Each can overshoot by
 /// one fetch, and librdkafka spends some 400 bytes on a record besides its content.
 const PREFETCH: [(&str, u32, u32); 3] = [
     ("queued.min.messages", 128_000, 100),
     ("queued.max.messages.kbytes", 24 << 10, 32),
-    ("fetch.message.max.bytes", 6 << 20, 16 << 10),
+    ("fetch.message.max.bytes", 6 << 20, LEAST_FETCHED),
 ];
 
 pub struct Fetcher {
@@ -49,12 +52,12 @@ impl Fetcher {
         delivery: Delivery,
     ) -> Result<Self> {
         let enough_bytes = match delivery {
-            Delivery::AtOnce => "1",
-            Delivery::InBulk => "65536",
+            Delivery::AtOnce => "1".into(),
+            Delivery::InBulk => LEAST_FETCHED.to_string(),
         };
         // Short, because a partition that was just opened, or whose queue has room again, joins only
         // the next request.
-        let wait = [("fetch.wait.max.ms", "25"), ("fetch.min.bytes", enough_bytes)];
+        let wait = [("fetch.wait.max.ms", "25"), ("fetch.min.bytes", &enough_bytes)];
         Self::waiting(&wait, settings, namespace, topic, partitions)
     }
 

@@ -74,19 +74,22 @@ impl Lane {
     async fn run(self, mut appends: mpsc::Receiver<Append>) {
         let mut group = Vec::new();
         while appends.recv_many(&mut group, WAITING_APPENDS).await > 0 {
-            let awaited = group.drain(..).filter(|append| !append.answer.is_closed());
-            join_all(awaited.map(|append| self.send(append))).await;
+            join_all(group.drain(..).map(|append| self.send(append))).await;
         }
     }
 
-    async fn send(&self, Append { records, trace, answer }: Append) {
+    async fn send(&self, Append { records, trace, mut answer }: Append) {
         let headers = trace.map(|trace| headers::write(trace.headers()));
         let outgoing = records.iter().map(|NewRecord { key, value, .. }| {
             let record = Outgoing { headers: headers.clone(), ..Outgoing::to(&self.topic) };
             record.partition(self.partition.cast_signed()).key(key.as_bytes()).payload(value)
         });
         let outgoing = outgoing.collect();
-        // A caller that has hung up needs no answer.
-        _ = answer.send(self.producer.send(outgoing).await);
+        tokio::select! {
+            biased;
+            // The caller has given up, and may by now have written something newer.
+            () = answer.closed() => {}
+            outcome = self.producer.send(outgoing) => drop(answer.send(outcome)),
+        }
     }
 }

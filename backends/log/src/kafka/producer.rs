@@ -15,7 +15,7 @@ use super::client::{self, Detached, Listener};
 use super::topics::FRAMING_BYTES;
 use crate::rules::LETTER_BYTES;
 
-/// librdkafka gives up sooner, but looks at its clock only once a second.
+/// librdkafka's own limit starts only once it has a record, and it looks at its clock once a second.
 const PATIENCE: Duration = Duration::from_millis(4500);
 const ROOM_PAUSE: Duration = Duration::from_millis(5);
 
