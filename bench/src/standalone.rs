@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use futures::future::try_join_all;
 use scrollback_admin::import::size_on_disk;
@@ -25,14 +25,15 @@ const FLOWING_SENDS: u32 = 1000;
 const STEADY: u32 = 2000;
 const SEARCHES: u32 = 20;
 const CONNECTIONS: usize = CROWDS[2] + CROWDS[1];
+const INDEXED_AFTERWARDS: &str = "the same, if PostgreSQL may index afterwards";
 
 #[derive(Args)]
 pub struct Standalone {
     #[command(flatten)]
     options: Options,
     /// How long sends are kept up. A nonce is remembered for 300 seconds
-    #[arg(long, default_value_t = 335.0)]
-    send_seconds: f64,
+    #[arg(long, default_value = "335", value_parser = crate::seconds)]
+    send_seconds: Duration,
     /// The folder of `postgres` and `initdb`. Without it, only Scrollback runs
     #[arg(long, env = "BENCH_POSTGRES", value_name = "DIR")]
     postgres: Option<PathBuf>,
@@ -49,13 +50,16 @@ struct Contest {
 
 impl Standalone {
     pub async fn run(self) -> Result<()> {
+        if let Some(bin) = &self.postgres {
+            ensure!(bin.join("initdb").exists(), "--postgres: {} has no initdb", bin.display());
+        }
         let history = self.options.history(YEAR)?;
         let small_guilds = [2, 3, 5, 9, 17, 33, 65, 129].map(|number| LARGE_GUILD + number);
         let searches = [
             ("search in a large guild, median", words::pick(&history, &[LARGE_GUILD])?),
             ("search in small guilds, median", words::pick(&history, &small_guilds)?),
         ];
-        let (time, send_time) = (self.options.time(), Duration::from_secs_f64(self.send_seconds));
+        let (time, send_time) = (self.options.time, self.send_seconds);
         let contest = Contest { history, searches, time, send_time };
 
         let (ours, costs) = contest.scrollback().await?;
@@ -68,7 +72,7 @@ impl Standalone {
                     report::compare(what, ours, theirs);
                 }
             }
-            None => alone.extend(ours),
+            None => alone.extend(ours.into_iter().filter(|(what, _)| *what != INDEXED_AFTERWARDS)),
         }
         report::head(&["", "Scrollback"]);
         alone.into_iter().for_each(|(what, figure)| report::row(what, &[figure]));
@@ -145,7 +149,7 @@ impl Contest {
         let count = self.history.count();
         vec![
             ("import, until searchable", Figure::rate(count, in_place)),
-            ("the same, if PostgreSQL may index afterwards", Figure::rate(count, afterwards)),
+            (INDEXED_AFTERWARDS, Figure::rate(count, afterwards)),
             ("disk for a message", Figure::Bytes(bytes as f64 / count as f64)),
         ]
     }

@@ -12,10 +12,10 @@ use anyhow::Result;
 use clap::Args;
 
 use self::installation::Installation;
-use crate::Options;
 use crate::history::History;
 use crate::report::{self, Figure};
 use crate::sides::cql::Table;
+use crate::{Options, interruptible};
 
 /// Consumers catch up with recent messages.
 const BACKLOG: Duration = Duration::from_secs(60 * 60);
@@ -41,11 +41,11 @@ struct Contest {
 
 impl Cluster {
     pub async fn run(self) -> Result<()> {
+        let (history, time) = (self.options.history(BACKLOG)?, self.options.time);
         let installation = Installation::create(&self.config).await?;
         let table = Table::create(&installation.servers.store, installation.name("plain")).await?;
-        let (history, time) = (self.options.history(BACKLOG)?, self.options.time());
         let mut contest = Contest { history, time, installation, table, alone: Vec::new() };
-        let outcome = contest.run().await;
+        let outcome = interruptible(contest.run()).await;
         contest.table.destroy().await?;
         contest.installation.destroy().await?;
         outcome

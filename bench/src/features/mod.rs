@@ -40,7 +40,7 @@ impl Features {
         formats::import_each(&history, dir.path()).await?;
 
         report::head(&["call, one at a time; median", "HTTP", "gRPC"]);
-        calls::time_each(&server, &history, self.options.time() / 40).await?;
+        calls::time_each(&server, &history, self.options.time / 40).await?;
         report::head(&["live events", "median", "p99"]);
         listen(&server).await?;
         server.stop().await
